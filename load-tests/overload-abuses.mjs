@@ -30,7 +30,7 @@ export const abuses = {
     title: 'Five times its rate',
     quotas: rate,
     async run({ call, until }) {
-      // The limit counts by the clock's minute, so the run starts at the point where that minute's calls are spent.
+      // A minute's calls may come at once, so the overload starts when those are spent.
       await lanes(4, async () => {
         while ((await call('read', plain)) === 200);
       })

@@ -1,22 +1,17 @@
 import { request } from 'node:http'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { expect, test } from 'vitest'
 import { latch, mailTenant, revoke, stateOf, text, useGateway } from '../support/mail.ts'
+import { apiAt } from '../support/tenant.ts'
 
-const gateway = useGateway({
-  limits: {
-    principal_calls_per_minute: 20,
-    tenant_calls_per_minute: 25,
-    tool_concurrency: 15,
-    open_holds: 2,
-  },
-})
+const gateway = useGateway({ limits: { tool_concurrency: 15, open_holds: 2 } })
 
 test('a rate is counted over all replicas, and a refused flood costs its neighbours nothing', async () => {
   const { tenant, agent, upstream } = await mailTenant(gateway)
+  await apiAt(`${gateway.url}/operator/v1`, gateway.operatorToken).post(`/tenants/${tenant.id}/quotas`, {
+    principal_calls_per_minute: 3,
+    tenant_calls_per_minute: 5,
+  })
   const [replica, neighbour] = await Promise.all([gateway.addReplica(), tenant.agent({ subject: 'else' })])
-  // The count starts again each minute.
-  if (new Date().getSeconds() > 50) await sleep(11_000)
   const refusals = []
   for (let batch = 0; batch < 5; batch++) {
     const calls = Array.from({ length: 12 }, (_, n) =>
@@ -28,13 +23,13 @@ test('a rate is counted over all replicas, and a refused flood costs its neighbo
       ),
     )
   }
-  expect([upstream.calls.length, refusals.length]).toEqual([20, 40])
+  expect([upstream.calls.length, refusals.length]).toEqual([3, 57])
   expect(refusals[0]).toMatchObject({
     status: 429,
-    message: expect.stringContaining('principal_calls_per_minute (20)'),
+    message: expect.stringContaining('principal_calls_per_minute (3)'),
   })
-  expect(Number(refusals[0].headers.get('retry-after'))).toBeGreaterThan(0)
-  for (let n = 0; n < 5; n++) await neighbour.call('mail__list')
+  expect(refusals[0].headers.get('retry-after')).toBe('20')
+  for (let n = 0; n < 2; n++) await neighbour.call('mail__list')
   await expect(neighbour.call('mail__list')).rejects.toThrow('tenant_calls_per_minute')
 })
 

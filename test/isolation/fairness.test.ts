@@ -66,7 +66,6 @@ test('a caller whose rate is spent is refused before a large body has arrived', 
   await apiAt(`${gateway.url}/operator/v1`, gateway.operatorToken).post(`/tenants/${tenant.id}/quotas`, {
     principal_calls_per_minute: 0,
   })
-  vi.spyOn(Date, 'now').mockReturnValue(Date.now())
   expect(await limitOf(agent.call('mail__list'))).toBe('principal_calls_per_minute')
   const [refused] = (await once(unfinished(agent.url, agent.token, 100_000), 'response')) as [IncomingMessage]
   expect(refused.statusCode).toBe(429)

@@ -15,7 +15,6 @@ it.each<[string, (agent: Agent) => Promise<Response>]>([
 ])('counts %s against the rate', async (_what, send) => {
   const agent = await (await running.gateway.createTenant()).agent()
   const statuses = []
-  // Enough to pass the limit even if a new minute begins on the way.
   for (let n = 0; n < 5; n++) statuses.push((await send(agent)).status)
   expect(statuses[0]).toBe(200)
   expect(statuses).toContain(429)

@@ -247,7 +247,7 @@ test('registration is bounded in size, rate, count and time, and grants nothing'
   const limits = { ...gateway.core.limits, oauth_clients: 3, oauth_registrations_per_minute: 12 }
   const replica = await gateway.addReplica({ limits })
   const replies = []
-  // Enough to pass the limit even if the minute turns meanwhile.
+  // Enough to pass the limit even if some of it comes back meanwhile.
   for (let count = 0; count < 25; count++)
     replies.push(
       await post('register', { headers, body: JSON.stringify({ redirect_uris: [callback] }) }, replica.url),

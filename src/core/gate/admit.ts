@@ -1,5 +1,6 @@
 import { limitReached } from '../../platform/limits.ts'
 import type { Counters, Quota } from '../../platform/redis/coordination.ts'
+import { refillSeconds } from '../../platform/redis/counters.ts'
 import type { Buffers } from '../fairness/buffers.ts'
 import type { Stalls } from '../fairness/stalls.ts'
 import type { Access } from '../identity/caller.ts'
@@ -18,8 +19,8 @@ export class Admission {
   readonly #counters: Counters
   readonly #stalls: Stalls
   readonly #buffers: Buffers
-  /** The last rate that each caller was found to have spent, and in which minute. */
-  readonly #spent = new WeakMap<Access, { scope: Allowance['scope']; minute: number }>()
+  /** The last rate that each caller was found to have spent, and until when. */
+  readonly #spent = new WeakMap<Access, { allowance: Allowance; until: number }>()
   readonly #running = new Map<string, number>()
   #sweepAt = idleSlots
   readonly #allowances = new WeakMap<Access, Map<string | undefined, Allowance[]>>()
@@ -34,7 +35,7 @@ export class Admission {
   check(access: Access): void {
     this.#requireRoom(access, this.#allowancesOf(access, undefined))
     const spent = this.#spent.get(access)
-    if (spent?.minute === minute()) throw rateReached(access, spent.scope)
+    if (spent && performance.now() < spent.until) throw rateReached(access, spent.allowance)
   }
 
   async admit<T>(access: Access, toolId: string | undefined, work: () => Promise<T>): Promise<T> {
@@ -46,8 +47,9 @@ export class Admission {
     try {
       const spent = await this.#counters.take(access.tenant.id, allowances)
       if (!spent) return await this.#stalls.charge(access, toolId ?? 'built-in', work)
-      if (spent.scope !== 'tool') this.#spent.set(access, { scope: spent.scope, minute: minute() })
-      throw rateReached(access, spent.scope)
+      const until = performance.now() + 1000 * refillSeconds(spent.limit)
+      if (spent.scope !== 'tool') this.#spent.set(access, { allowance: spent, until })
+      throw rateReached(access, spent)
     } finally {
       this.#count(allowances, -1)
     }
@@ -85,10 +87,6 @@ export class Admission {
   }
 }
 
-function minute(): number {
-  return Math.floor(Date.now() / 60_000)
-}
-
-function rateReached({ tenant }: Access, scope: Allowance['scope']): Error {
-  return limitReached(tenant.limits, `${scope}_calls_per_minute`, 60 - new Date().getSeconds())
+function rateReached({ tenant }: Access, { scope, limit }: Allowance): Error {
+  return limitReached(tenant.limits, `${scope}_calls_per_minute`, refillSeconds(limit))
 }

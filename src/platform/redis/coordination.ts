@@ -16,8 +16,9 @@ export interface Quota {
 
 export interface Counters {
   /**
-   * Counts one call against every quota, in windows of a minute. If one is used up, nothing is counted and that
-   * quota is the answer. While the store is down, the replica counts on its own.
+   * Counts one call against every quota. Each allows `limit` calls at once, and regains them evenly over a minute.
+   * If one is used up, nothing is counted and that quota is the answer.
+   * While the store is down, the replica counts on its own.
    */
   take<Q extends Quota>(tenant: string, quotas: Q[]): Promise<Q | undefined>
 }

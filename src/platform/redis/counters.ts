@@ -1,82 +1,129 @@
+import { LRUCache } from 'lru-cache'
 import { batched } from '../batch.ts'
 import { keyFor } from './connect.ts'
 import type { Counters, Quota } from './coordination.ts'
 import type { Link } from './link.ts'
 
-const minute = (): number => Math.floor(Date.now() / 60_000)
+const minuteMs = 60_000
+const mostQuotas = 200_000
+
+/** How long a quota that is used up takes to allow one more call. */
+export function refillSeconds(limit: number): number {
+  return Math.ceil(60 / Math.max(limit, 1))
+}
 
 export function localCounters(): Counters {
-  let window = { minute: 0, counts: new Map<string, number>() }
+  const buckets = remembered<{ used: number; at: number }>()
   return {
     take(tenant, quotas) {
-      if (window.minute !== minute()) window = { minute: minute(), counts: new Map() }
-      const { counts } = window
-      const used = (quota: Quota): number => counts.get(`${tenant} ${quota.name}`) ?? 0
-      const spent = quotas.find((quota) => used(quota) >= quota.limit)
-      if (!spent) for (const quota of quotas) counts.set(`${tenant} ${quota.name}`, used(quota) + 1)
+      const at = performance.now()
+      const usedOf = ({ name, limit }: Quota): number => {
+        const bucket = buckets.get(`${tenant} ${name}`)
+        return bucket ? Math.max(0, Math.min(bucket.used, limit) - ((at - bucket.at) * limit) / minuteMs) : 0
+      }
+      const spent = quotas.find((quota) => usedOf(quota) + 1 > quota.limit)
+      if (!spent)
+        for (const quota of quotas) buckets.set(`${tenant} ${quota.name}`, { used: usedOf(quota) + 1, at })
       return Promise.resolve(spent)
     },
   }
 }
 
-// ARGV is a run of groups: how many calls, how many quotas, then a name and a limit for each quota.
-// For each group it answers how many calls fit, and which quota stopped the rest.
+// Each key holds how much of a quota was in use when it was written, and its time to live says how long ago that was.
+// It answers how many calls of each group fit, which quota stopped the rest, and how many were counted in advance.
 const takeScript = `
-local answers, at = {}, 1
-while at <= #ARGV do
-  local granted, quotas, spent = tonumber(ARGV[at]), tonumber(ARGV[at + 1]), 0
-  for q = 1, quotas do
-    local used = tonumber(redis.call('HGET', KEYS[1], ARGV[at + 2 * q])) or 0
-    local left = math.max(0, tonumber(ARGV[at + 2 * q + 1]) - used)
+local ask, used, answer = cjson.decode(ARGV[1]), {}, { groups = {}, advances = {} }
+for k, key in ipairs(KEYS) do
+  local limit = ask.limits[k]
+  local regained = (${minuteMs} - redis.call('PTTL', key)) * limit / ${minuteMs}
+  used[k] = math.max(0, math.min(tonumber(redis.call('GET', key)) or 0, limit) - regained)
+end
+for g, group in ipairs(ask.groups) do
+  local granted, spent = group.calls, 0
+  for q, k in ipairs(group.keys) do
+    local left = math.max(0, math.floor(ask.limits[k] - used[k]))
     if left < granted then granted, spent = left, q - 1 end
   end
-  for q = 1, quotas do redis.call('HINCRBY', KEYS[1], ARGV[at + 2 * q], granted) end
-  answers[#answers + 1] = { granted, spent }
-  at = at + 2 + 2 * quotas
+  for _, k in ipairs(group.keys) do used[k] = used[k] + granted end
+  answer.groups[g] = { granted, spent }
 end
-redis.call('EXPIRE', KEYS[1], 120)
-return answers`
+for k, key in ipairs(KEYS) do
+  answer.advances[k] = used[k] < ask.limits[k] / 2 and ask.advances[k] or 0
+  redis.call('SET', key, used[k] + answer.advances[k], 'PX', ${minuteMs})
+end
+return { answer.groups, answer.advances }`
 
-interface Group {
+type Taken = [groups: [granted: number, spent: number][], advances: number[]]
+
+interface Ask {
+  tenant: string
   quotas: Quota[]
-  positions: number[]
+  spent?: Quota | undefined
 }
 
-/** Calls that arrive together share one script per tenant, and those with the same quotas one entry in it. */
+/**
+ * Token buckets in Redis. While less than half of a quota is in use, a replica has up to a thousandth of it counted in
+ * advance, so most calls need no round trip. The others share one script per tenant when they arrive together.
+ */
 export function sharedCounters(link: Link): Counters {
   const local = localCounters()
-  const takeAll = link.script<[granted: number, spent: number][]>('takeQuotas', takeScript)
+  const script = link.script<Taken>('takeQuotas', takeScript)
+  const credits = remembered<{ calls: number }>()
+  const creditOf = (tenant: string, { name, limit }: Quota): { calls: number } => {
+    const key = `${tenant} ${limit} ${name}`
+    let credit = credits.get(key)
+    if (!credit) credits.set(key, (credit = { calls: 0 }))
+    return credit
+  }
 
-  const take = batched<{ tenant: string; quotas: Quota[] }, Quota | undefined>(async (asks) => {
-    const tenants = new Map<string, Map<Quota[], Group>>()
-    asks.forEach(({ tenant, quotas }, position) => {
-      const groups = tenants.getOrInsertComputed(tenant, () => new Map())
-      groups.getOrInsertComputed(quotas, () => ({ quotas, positions: [] })).positions.push(position)
-    })
-
-    const answers: (Quota | undefined)[] = []
-    await Promise.all(
-      [...tenants].map(async ([tenant, byQuotas]) => {
-        const groups = [...byQuotas.values()]
-        const args = groups.flatMap(({ quotas, positions }) => [
-          positions.length,
-          quotas.length,
-          ...quotas.flatMap((quota) => [quota.name, quota.limit]),
-        ])
-        const taken = await takeAll([keyFor(tenant, `calls:${minute()}`)], args)
-        taken.forEach(([granted, spent], index) => {
-          const { quotas, positions } = groups[index] as Group
-          for (const position of positions.slice(granted)) answers[position] = quotas[spent]
-        })
-      }),
+  async function takeTogether(tenant: string, asks: Ask[]): Promise<void> {
+    const groups = [...Map.groupBy(asks, ({ quotas }) => quotas)]
+    const distinct = [...new Map(groups.flatMap(([quotas]) => quotas.map((one) => [one.name, one]))).values()]
+    const positions = new Map(distinct.map(({ name }, index) => [name, index + 1]))
+    const [granted, advances] = await script(
+      distinct.map(({ name }) => keyFor(tenant, `rate:${name}`)),
+      [
+        JSON.stringify({
+          limits: distinct.map(({ limit }) => limit),
+          advances: distinct.map((quota) => advanceOf(quota) - creditOf(tenant, quota).calls),
+          groups: groups.map(([quotas, { length }]) => ({
+            calls: length,
+            keys: quotas.map(({ name }) => positions.get(name)),
+          })),
+        }),
+      ],
     )
-    return answers
+    distinct.forEach((quota, index) => (creditOf(tenant, quota).calls += advances[index] ?? 0))
+    granted.forEach(([calls, spent], index) => {
+      const [quotas, group] = groups[index] as [Quota[], Ask[]]
+      for (const ask of group.slice(calls)) ask.spent = quotas[spent]
+    })
+  }
+
+  const take = batched<Ask, Quota | undefined>(async (asks) => {
+    const tenants = Map.groupBy(asks, ({ tenant }) => tenant)
+    await Promise.all(Array.from(tenants, ([tenant, its]) => takeTogether(tenant, its)))
+    return asks.map(({ spent }) => spent)
   })
 
   return {
     take<Q extends Quota>(tenant: string, quotas: Q[]) {
+      const counted = quotas.map((quota) => creditOf(tenant, quota))
+      if (counted.every(({ calls }) => calls > 0)) {
+        for (const credit of counted) credit.calls--
+        return Promise.resolve(undefined)
+      }
       if (!link.up) return local.take(tenant, quotas)
       return (take({ tenant, quotas }) as Promise<Q | undefined>).catch(() => local.take(tenant, quotas))
     },
   }
+}
+
+function advanceOf({ limit }: Quota): number {
+  return Math.min(50, Math.floor(limit / 1_000))
+}
+
+/** Bounded by size and not by `max`, which would allocate all of its room at once. */
+function remembered<Value extends object>(): LRUCache<string, Value> {
+  return new LRUCache<string, Value>({ maxSize: mostQuotas, sizeCalculation: () => 1 })
 }

@@ -1,3 +1,4 @@
+import { Socket } from 'node:net'
 import { Kysely, PostgresDialect } from 'kysely'
 import pg from 'pg'
 import type { Logger } from 'pino'
@@ -21,7 +22,7 @@ export function connectPostgres(url: string, name: string, log: Logger): Postgre
     min: 1,
     keepAlive: true,
     connectionTimeoutMillis: 5_000,
-    query_timeout: 30_000,
+    stream: impatientSocket,
     // A paused process must not keep a tenant's authority lock.
     idle_in_transaction_session_timeout: 30_000,
   })
@@ -29,4 +30,15 @@ export function connectPostgres(url: string, name: string, log: Logger): Postgre
   // The statement in progress reports the failure; unheard, the client's own event would end the process.
   pool.on('connect', (client) => client.on('error', () => {}))
   return { db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) }), pool }
+}
+
+/**
+ * In place of `query_timeout`, which can hand a connection that is still waiting to the next statement, and keeps each
+ * statement's values in memory until a full collection.
+ */
+function impatientSocket(): Socket {
+  const socket = new Socket()
+  return socket.setTimeout(30_000, () =>
+    socket.destroy(new Error('Connection terminated after 30 s of silence')),
+  )
 }

@@ -5,7 +5,6 @@ export function isOutage(error: unknown): boolean {
   if (error instanceof AggregateError) return error.errors.some(isOutage)
   return (
     error instanceof Error &&
-    ('syscall' in error ||
-      /^(Connection terminated|timeout exceeded|Query read timeout|Client has)/.test(error.message))
+    ('syscall' in error || /^(Connection terminated|timeout exceeded|Client has)/.test(error.message))
   )
 }

@@ -16,14 +16,14 @@ export async function up(db: Kysely<unknown>): Promise<void> {
 
     create type claim_request as (
       tenant_id text, id uuid, principal text, round integer, attempt uuid, authority_version integer,
-      outcome_due_ms integer, record text,
+      outcome_due_ms integer,
       -- Only for an invocation that was never held, and so is stored by its first claim.
-      agent text, tool text, action_class text, action text, action_hash text, particulars text,
-      arguments text, rule text, registry_version integer, trace_id text, expires_at timestamptz, mind_twins boolean
+      agent text, tool text, action_class text, action text, action_hash text, rule text,
+      registry_version integer, trace_id text, expires_at timestamptz, mind_twins boolean
     );
 
     -- The planner settings keep a plan that was cached while the tables were empty from scanning them.
-    create function claim_invocations(batch json, claimant text)
+    create function claim_invocations(batch json, records text[], particulars_of bytea[], arguments_of bytea[], claimant text)
     returns table (attempt_id uuid, verdict text, twin_id uuid)
     language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off
       set enable_mergejoin = off set jit = off set plan_cache_mode = force_generic_plan as $$
@@ -34,7 +34,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
       perform pg_advisory_xact_lock_shared(lock)
         from (select distinct authority_lock(tenant_id) as lock from unnest(asked) order by 1) locks;
       perform from unnest(asked) a join invocations i using (tenant_id, id, principal)
-        where a.particulars is null and i.state in ('approved', 'awaiting_input')
+        where a.tool is null and i.state in ('approved', 'awaiting_input')
         order by tenant_id, id, principal for update of i;
 
       -- A new statement, so it sees every authority change that committed while the lock was awaited.
@@ -52,7 +52,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
               else t.dispatch <> 'not_attempted' and t.finished_at > now() - interval '1 hour'
             end
           limit 1) end as twin
-        from unnest(asked) a
+        from unnest(asked) with ordinality a
       ), judged as materialized (
         select a.*, clock_timestamp() + a.outcome_due_ms * interval '1 ms' as outcome_due, case
           when a.authority_version is distinct from (select authority_version from tenants t where t.id = a.tenant_id)
@@ -61,7 +61,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
                 where (c.tenant_id, c.id, c.principal, c.round) = (a.tenant_id, a.id, a.principal, a.round))
             then 'spent'
           when a.twin is not null then 'twin'
-          when a.particulars is null then (
+          when a.tool is null then (
             select case
               when i.expires_at <= clock_timestamp() then 'lost'
               when i.timeline <> current_timeline() then 'failed_over'
@@ -73,9 +73,9 @@ export async function up(db: Kysely<unknown>): Promise<void> {
           tenant_id, id, principal, agent, tool, action_class, action, action_hash, particulars, arguments,
           rule, registry_version, trace_id, expires_at, state, dispatch, round, attempt, replica, claimed_at, due_at)
         select tenant_id, id, principal, agent, tool, action_class, action, action_hash,
-          decode(particulars, 'base64'), decode(arguments, 'base64'), rule, registry_version, trace_id, expires_at,
+          particulars_of[ordinality], arguments_of[ordinality], rule, registry_version, trace_id, expires_at,
           'reserved', 'attempt_uncertain', round, attempt, claimant, clock_timestamp(), outcome_due
-        from judged where objection is null and particulars is not null
+        from judged where objection is null and tool is not null
         order by tenant_id, id, principal
         on conflict do nothing returning attempt
       ), reserved as (
@@ -84,7 +84,7 @@ export async function up(db: Kysely<unknown>): Promise<void> {
           replica = claimant, claimed_at = clock_timestamp(), due_at = j.outcome_due,
           kept = null, kept_until = null
         from judged j
-        where j.objection is null and j.particulars is null
+        where j.objection is null and j.tool is null
           and (i.tenant_id, i.id, i.principal, i.round) = (j.tenant_id, j.id, j.principal, j.round - 1)
           and i.state in ('approved', 'awaiting_input')
         returning i.attempt
@@ -95,13 +95,13 @@ export async function up(db: Kysely<unknown>): Promise<void> {
         insert into claims (tenant_id, id, principal, round, attempt)
         select tenant_id, id, principal, round, attempt from decided where won
       ), audited as (
-        insert into audit_pending (tenant_id, record) select tenant_id, record from decided where won
+        insert into audit_pending (tenant_id, record) select tenant_id, records[ordinality] from decided where won
       )
       select attempt, case when won then 'claimed' else coalesce(objection, 'lost') end, twin from decided;
     end $$;
 
     -- Planned each time: a plan from when the table was small would scan all of it for the reserved rows.
-    create function settle_invocations(batch json)
+    create function settle_invocations(batch json, records text[], kept_of bytea[])
     returns table (attempt_id uuid, settled_state text, is_withheld boolean, authority integer)
     language plpgsql set enable_seqscan = off set enable_bitmapscan = off set enable_hashjoin = off
       set enable_mergejoin = off set jit = off set plan_cache_mode = force_custom_plan as $$
@@ -112,8 +112,8 @@ export async function up(db: Kysely<unknown>): Promise<void> {
         set state = case when o.asks and i.withheld then 'revoked' else o.state end,
           dispatch = o.dispatch, reason = o.reason, result_digest = o.result_digest,
           delivered = o.delivered or (o.asks and i.withheld),
-          kept = case when not i.withheld then decode(o.kept, 'base64') end,
-          kept_until = case when o.kept is not null and not i.withheld then greatest(
+          kept = case when not i.withheld then kept_of[o.ordinality] end,
+          kept_until = case when kept_of[o.ordinality] is not null and not i.withheld then greatest(
             now() + interval '15 minutes',
             case when o.asks then i.expires_at when i.dispatcher = 'handle' then i.expires_at + interval '1 hour' end
           ) end,
@@ -121,13 +121,13 @@ export async function up(db: Kysely<unknown>): Promise<void> {
           finished_at = case when not o.asks or i.withheld then clock_timestamp() end,
           due_at = case when o.asks and not i.withheld then i.expires_at else now() end
         from (
-          select *, state = 'awaiting_input' as asks from json_to_recordset(batch) as given (
+          select *, state = 'awaiting_input' as asks from rows from (json_to_recordset(batch) as (
             tenant_id text, id uuid, principal text, attempt uuid, state text, dispatch text, reason text,
-            result_digest text, delivered boolean, kept text, record text)
+            result_digest text, delivered boolean)) with ordinality
         ) o
         where (i.tenant_id, i.id, i.principal, i.attempt) = (o.tenant_id, o.id, o.principal, o.attempt)
           and i.state = 'reserved'
-        returning i.tenant_id, i.attempt, i.state, i.withheld, o.record
+        returning i.tenant_id, i.attempt, i.state, i.withheld, records[o.ordinality] as record
       ), audited as (
         insert into audit_pending (tenant_id, record) select tenant_id, record from settled
       )

@@ -58,6 +58,7 @@ export async function causeFaults(fleet, random, { everyMs, counts, done }) {
 export function breakClaim({ database }) {
   return database.query(`
     alter function claim_invocations rename to honest_claim;
-    create function claim_invocations(batch json, claimant text) returns table (attempt_id uuid, verdict text, twin_id uuid)
-    language sql as $$ select pg_sleep(0.05); select attempt_id, 'claimed', twin_id from honest_claim(batch, claimant) $$`)
+    create function claim_invocations(json, text[], bytea[], bytea[], text)
+    returns table (attempt_id uuid, verdict text, twin_id uuid)
+    language sql as $$ select pg_sleep(0.05); select attempt_id, 'claimed', twin_id from honest_claim($1, $2, $3, $4, $5) $$`)
 }

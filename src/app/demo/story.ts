@@ -120,7 +120,7 @@ function verdict(refusal: string | undefined): Line {
 function standing(invocation: InvocationMeta): Line {
   return [
     'gateway',
-    `${invocation.state}: invocation ${invocation.id.slice(0, 8)}…, hash ${shortHash(invocation)}`,
+    `${invocation.state}: invocation …${invocation.id.slice(-8)}, hash ${shortHash(invocation)}`,
   ]
 }
 

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomUUIDv7 } from 'node:crypto'
 import type { InvocationKey } from '../../platform/postgres/invocation-tables.ts'
 import type { Binding } from '../gate/binding.ts'
 import { seal, unseal, type Invocation } from '../gate/invocation.ts'
@@ -44,7 +44,7 @@ export async function mintGrant(
   key: InvocationKey,
   binding: Binding,
 ): Promise<{ grant_id: string; signed_grant: Buffer }> {
-  const issued = { grantId: randomUUID(), issuer: tenant.url, issuedAt: new Date().toISOString() }
+  const issued = { grantId: randomUUIDv7(), issuer: tenant.url, issuedAt: new Date().toISOString() }
   const jws = await keyring.sign(grantType, grantOf(binding, issued))
   return { grant_id: issued.grantId, signed_grant: seal(tenant, key, 'grant', jws) }
 }

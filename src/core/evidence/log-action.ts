@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomUUIDv7 } from 'node:crypto'
 import { digest, digestJson } from '../../platform/json/canonical.ts'
 import type { JsonObject } from '../../platform/json/value.ts'
 import { actorOf, auditIn } from '../audit/record.ts'
@@ -21,7 +21,7 @@ export async function logAction(
   { tenant, caller }: Access,
   logged: Logged,
 ): Promise<SignedReceipt & { kind: 'agent_claim' }> {
-  const about = { ...actorOf(caller), invocation_id: randomUUID() }
+  const about = { ...actorOf(caller), invocation_id: randomUUIDv7() }
   const { jws, row } = await signReceipt(core, tenant, {
     format: 1,
     kind: 'agent_claim',

@@ -55,22 +55,23 @@ export async function claimOnce(
   if (!consumed) return { kind: 'objection', verdict: 'busy' }
 
   const claim = { attempt, round, sendBy: performance.now() + sendWithinMs, ...keyOf(subject) } as Claimed
-  const request: ClaimRequest = {
+  const fields = {
     round,
     attempt,
     authority_version: tenant.authorityVersion,
     outcome_due_ms: sendWithinMs + timeoutMs + recordWithinMs,
-    record: recordOf({
-      kind: 'invocation.claimed',
-      ...aboutOf(subject),
-      round,
-      executor,
-      grant_id: grant ?? undefined,
-      rule: subject.rule ?? undefined,
-      registry_version: tenant.registry.version,
-    }),
-    ...(claimable.draft ? columnsOf(claimable.draft) : keyOf(subject)),
+    ...keyOf(subject),
   }
+  const record = recordOf({
+    kind: 'invocation.claimed',
+    ...aboutOf(subject),
+    round,
+    executor,
+    grant_id: grant ?? undefined,
+    rule: subject.rule ?? undefined,
+    registry_version: tenant.registry.version,
+  })
+  const request = claimable.draft ? storing(claimable.draft, { fields, record }) : { fields, record }
   const answer = await step(span, 'claim', () => core.ledger.claim(request)).catch((cause: unknown) =>
     abandon(core, subject, claim, cause),
   )
@@ -80,12 +81,13 @@ export async function claimOnce(
   return { kind: 'objection', verdict: answer?.verdict ?? 'lost', twinId: answer?.twin_id }
 }
 
-function columnsOf({ row, mindTwins }: Draft): InvocationKey & Partial<ClaimRequest> {
+function storing({ row, mindTwins }: Draft, { fields, record }: ClaimRequest): ClaimRequest {
+  const { particulars, arguments: args, ...columns } = row
   return {
-    mind_twins: mindTwins,
-    ...row,
-    particulars: row.particulars.toString('base64'),
-    arguments: row.arguments.toString('base64'),
+    fields: Object.assign(fields, columns, { mind_twins: mindTwins }),
+    record,
+    particulars,
+    arguments: args,
   }
 }
 

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomUUIDv7 } from 'node:crypto'
 import { digest, digestJson } from '../../platform/json/canonical.ts'
 import type { InvocationKey } from '../../platform/postgres/invocation-tables.ts'
 import type { Access } from '../identity/caller.ts'
@@ -41,7 +41,7 @@ export function draftOf(
   /** When, or in how many milliseconds. */
   expiry: Date | number,
 ): Draft {
-  const key = { tenant_id: tenant.id, id: intent.id ?? randomUUID(), principal: caller.principal }
+  const key = { tenant_id: tenant.id, id: intent.id ?? randomUUIDv7(), principal: caller.principal }
   const expiresAt = typeof expiry === 'number' ? new Date(Date.now() + expiry) : expiry
   const binding = bind({
     actionClass: intent.actionClass,

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomUUIDv7 } from 'node:crypto'
 import { sql } from 'kysely'
 import type { Database } from '../../platform/postgres/connect.ts'
 import type { InvocationKey } from '../../platform/postgres/invocation-tables.ts'
@@ -33,7 +33,7 @@ export async function hold(core: Core, draft: Draft, grounds: Grounds): Promise<
     if (twin) return twin
 
     const { requirement, dispatcher, reason } = grounds
-    const held = { ...row, approval_id: randomUUID() }
+    const held = { ...row, approval_id: randomUUIDv7() }
     const stored = await trx
       .insertInto('invocations')
       .values({ ...held, state: 'held', dispatcher, reason, due_at: row.expires_at })

@@ -1,21 +1,27 @@
 import pg from 'pg'
 import { batched } from '../../platform/batch.ts'
+import { binaryArray } from '../../platform/postgres/binary.ts'
 import type {
   DispatchState,
   InvocationKey,
   InvocationState,
 } from '../../platform/postgres/invocation-tables.ts'
 
-/** The type `claim_request` of the fence's migration. Byte columns are base64. */
-export interface ClaimRequest extends InvocationKey {
+/** One invocation's part of a batch. What is long travels beside the JSON, which Postgres is slow to read. */
+interface Entry<Fields> {
+  fields: InvocationKey & { attempt: string } & Fields
+  record: string
+}
+
+/** Its fields are those of the type `claim_request` in the fence's migration. */
+export interface ClaimRequest extends Entry<{
   round: number
-  attempt: string
   authority_version: number
   outcome_due_ms: number
-  record: string
-  particulars?: string
-  arguments?: string
   mind_twins?: boolean
+}> {
+  particulars?: Buffer
+  arguments?: Buffer
 }
 
 export interface ClaimAnswer {
@@ -23,15 +29,14 @@ export interface ClaimAnswer {
   twin_id: string | null
 }
 
-export interface Settlement extends InvocationKey {
-  attempt: string
+export interface Settlement extends Entry<{
   state: InvocationState
   dispatch: DispatchState
   reason: string | undefined
   result_digest: string | undefined
   delivered: boolean
-  kept: string | undefined
-  record: string
+}> {
+  kept: Buffer | undefined
 }
 
 export interface Settled {
@@ -49,37 +54,52 @@ export interface Ledger {
 }
 
 export function createLedger(pool: pg.Pool, replica: string): Ledger {
-  /** Answers are matched by attempt, since one batch may hold two attempts at one invocation. */
-  async function run<Answer>(
-    name: string,
-    rows: { attempt: string }[],
-    ...more: string[]
-  ): Promise<(Answer | undefined)[]> {
-    const values = [JSON.stringify(rows), ...more]
-    const text = `select * from ${name}(${values.map((_, index) => `$${index + 1}`).join(', ')})`
-    const answered = await pool.query<Answer & { attempt_id: string }>({ name, text, values })
-    const answers = new Map(answered.rows.map((answer) => [answer.attempt_id, answer]))
-    return rows.map((row) => answers.get(row.attempt))
-  }
-
-  function commit<Row extends { attempt: string }, Answer>(
+  function commit<Row extends Entry<unknown>, Answer>(
     name: string,
     bytesOf: (row: Row) => number,
-    ...more: string[]
+    restOf: (rows: Row[]) => unknown[],
   ): (row: Row) => Promise<Answer | undefined> {
-    const together = batched((rows: Row[]) => run<Answer>(name, rows, ...more), bytesOf)
+    /** Answers are matched by attempt, since one batch may hold two attempts at one invocation. */
+    async function run(rows: Row[]): Promise<(Answer | undefined)[]> {
+      const records = rows.map(({ record }) => record)
+      const values = [
+        JSON.stringify(rows.map(({ fields }) => fields)),
+        binaryArray('text', records),
+        ...restOf(rows),
+      ]
+      const text = `select * from ${name}(${values.map((_, index) => `$${index + 1}`).join(', ')})`
+      const answered = await pool.query<Answer & { attempt_id: string }>({ name, text, values })
+      const answers = new Map(answered.rows.map((answer) => [answer.attempt_id, answer]))
+      return rows.map(({ fields }) => answers.get(fields.attempt))
+    }
+    const together = batched(run, bytesOf)
     return (row) =>
       together(row).catch(async (error: unknown) => {
         if (!rolledBackByOneRow(error)) throw error
-        const [answer] = await run<Answer>(name, [row], ...more)
+        const [answer] = await run([row])
         return answer
       })
   }
 
   return {
-    claim: commit('claim_invocations', (request: ClaimRequest) => request.arguments?.length ?? 0, replica),
-    settle: commit('settle_invocations', (settlement: Settlement) => settlement.kept?.length ?? 0),
+    claim: commit(
+      'claim_invocations',
+      (request: ClaimRequest) => request.arguments?.length ?? 0,
+      (requests) => [column(requests, 'particulars'), column(requests, 'arguments'), replica],
+    ),
+    settle: commit(
+      'settle_invocations',
+      (settlement: Settlement) => settlement.kept?.length ?? 0,
+      (settlements) => [column(settlements, 'kept')],
+    ),
   }
+}
+
+function column<Name extends string>(rows: { [name in Name]?: Buffer | undefined }[], name: Name): Buffer {
+  return binaryArray(
+    'bytea',
+    rows.map((row) => row[name]),
+  )
 }
 
 /** Bad data, a constraint, a deadlock or a size: nothing committed, and the other rows deserve their own try. */

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomUUIDv7 } from 'node:crypto'
 import { digestJson } from '../../platform/json/canonical.ts'
 import { endAfter, metaUnder } from '../../platform/telemetry/trace.ts'
 import type { Call, Outcome } from '../../upstreams/upstream.ts'
@@ -46,7 +46,7 @@ export async function readTool(
   channel: Channel,
   decision: Decision,
 ): Promise<Reply> {
-  const id = next?.round.invocationId ?? randomUUID()
+  const id = next?.round.invocationId ?? randomUUIDv7()
   const full = tool.disclosure.mode === 'full'
   const followUp = next && { continuation: next.round.continuation, responses: next.responses }
   const call = callOf(access, tool, args, channel, { held: false, followUp })

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises'
-import type { InvocationKey } from '../../platform/postgres/invocation-tables.ts'
 import { recordOf } from '../audit/record.ts'
 import type { Core } from '../core.ts'
 import { is, keyOf } from './invocation.ts'
@@ -27,13 +26,16 @@ export async function settle(
 ): Promise<Settled | undefined> {
   const dispatch = round > 1 && ending.dispatch === 'not_attempted' ? 'attempted' : ending.dispatch
   const settlement: Settlement = {
-    attempt,
-    state,
-    dispatch,
-    reason: reason ?? undefined,
-    result_digest: resultDigest,
-    delivered,
-    kept: kept?.toString('base64'),
+    fields: {
+      attempt,
+      state,
+      dispatch,
+      reason: reason ?? undefined,
+      result_digest: resultDigest,
+      delivered,
+      ...keyOf(subject),
+    },
+    kept,
     record: recordOf({
       kind: `invocation.${state}`,
       ...aboutOf(subject),
@@ -42,7 +44,6 @@ export async function settle(
       reason: reason ?? undefined,
       result_digest: resultDigest,
     }),
-    ...keyOf(subject),
   }
   for (let tries = 0; ; tries++) {
     try {
@@ -57,16 +58,13 @@ export async function settle(
 }
 
 /** An earlier try may have committed with its reply lost. Version 0 has the authority checked afresh. */
-async function settledEarlier(
-  core: Core,
-  settlement: InvocationKey & Settlement,
-): Promise<Settled | undefined> {
+async function settledEarlier(core: Core, { fields }: Settlement): Promise<Settled | undefined> {
   const row = await core.db
     .selectFrom('invocations')
     .select(['state', 'withheld'])
-    .where(is(settlement))
-    .where('attempt', '=', settlement.attempt)
-    .where('state', '=', settlement.state)
+    .where(is(fields))
+    .where('attempt', '=', fields.attempt)
+    .where('state', '=', fields.state)
     .executeTakeFirst()
   return row && { settled_state: row.state, is_withheld: row.withheld, authority: 0 }
 }

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto'
+import { randomUUIDv7 } from 'node:crypto'
 import { sql } from 'kysely'
 import { digestJson } from '../../platform/json/canonical.ts'
 import type { JsonObject } from '../../platform/json/value.ts'
@@ -38,7 +38,7 @@ export async function planTask(core: Core, access: Access, plan: Plan): Promise<
   if (plan.actions.length > most)
     throw invalidArguments([`"/actions" must have at most ${most} in the family ${plan.family}`])
 
-  const planning = { core, access, taskId: randomUUID() }
+  const planning = { core, access, taskId: randomUUIDv7() }
   const actions: PlannedAction[] = []
   let expiresInMs = (plan.expires_in_secs ?? longestSeconds) * 1000
   for (const [index, request] of plan.actions.entries()) {
@@ -109,7 +109,7 @@ async function admit(
   return {
     expiresInMs: decision.effect === 'hold' ? decision.terms.expiresInMs : Infinity,
     action: {
-      invocation_id: randomUUID(),
+      invocation_id: randomUUIDv7(),
       tool: tool.id,
       action_class: actionClass,
       target: tool.targetOf(args),

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache'
-import { batched } from '../batch.ts'
+import { batchedByTenant } from './batch.ts'
 import { keyFor } from './connect.ts'
 import type { Counters, Quota } from './coordination.ts'
 import type { Link } from './link.ts'
@@ -55,15 +55,9 @@ return { answer.groups, answer.advances }`
 
 type Taken = [groups: [granted: number, spent: number][], advances: number[]]
 
-interface Ask {
-  tenant: string
-  quotas: Quota[]
-  spent?: Quota | undefined
-}
-
 /**
  * Token buckets in Redis. While less than half of a quota is in use, a replica has up to a thousandth of it counted in
- * advance, so most calls need no round trip. The others share one script per tenant when they arrive together.
+ * advance, so most calls need no round trip.
  */
 export function sharedCounters(link: Link): Counters {
   const local = localCounters()
@@ -76,8 +70,8 @@ export function sharedCounters(link: Link): Counters {
     return credit
   }
 
-  async function takeTogether(tenant: string, asks: Ask[]): Promise<void> {
-    const groups = [...Map.groupBy(asks, ({ quotas }) => quotas)]
+  const take = batchedByTenant<Quota[], Quota | undefined>(async (tenant, asks) => {
+    const groups = [...Map.groupBy(asks.keys(), (position) => asks[position] as Quota[])]
     const distinct = [...new Map(groups.flatMap(([quotas]) => quotas.map((one) => [one.name, one]))).values()]
     const positions = new Map(distinct.map(({ name }, index) => [name, index + 1]))
     const [granted, advances] = await script(
@@ -94,16 +88,12 @@ export function sharedCounters(link: Link): Counters {
       ],
     )
     distinct.forEach((quota, index) => (creditOf(tenant, quota).calls += advances[index] ?? 0))
+    const answers: (Quota | undefined)[] = []
     granted.forEach(([calls, spent], index) => {
-      const [quotas, group] = groups[index] as [Quota[], Ask[]]
-      for (const ask of group.slice(calls)) ask.spent = quotas[spent]
+      const [quotas, members] = groups[index] as [Quota[], number[]]
+      for (const position of members.slice(calls)) answers[position] = quotas[spent]
     })
-  }
-
-  const take = batched<Ask, Quota | undefined>(async (asks) => {
-    const tenants = Map.groupBy(asks, ({ tenant }) => tenant)
-    await Promise.all(Array.from(tenants, ([tenant, its]) => takeTogether(tenant, its)))
-    return asks.map(({ spent }) => spent)
+    return answers
   })
 
   return {
@@ -114,7 +104,7 @@ export function sharedCounters(link: Link): Counters {
         return Promise.resolve(undefined)
       }
       if (!link.up) return local.take(tenant, quotas)
-      return (take({ tenant, quotas }) as Promise<Q | undefined>).catch(() => local.take(tenant, quotas))
+      return (take(tenant, quotas) as Promise<Q | undefined>).catch(() => local.take(tenant, quotas))
     },
   }
 }

@@ -1,7 +1,8 @@
 import type { Logger } from 'pino'
 import { keyFor, type ConnectRedis, type RedisClient } from './connect.ts'
-import type { Coordination, Leases, Mailbox, Notes } from './coordination.ts'
+import type { Coordination, Mailbox, Notes } from './coordination.ts'
 import { sharedCounters } from './counters.ts'
+import { sharedLeases } from './leases.ts'
 import { Link } from './link.ts'
 import { Listeners } from './listeners.ts'
 
@@ -22,34 +23,6 @@ export async function sharedCoordination(connect: ConnectRedis, log: Logger): Pr
       subscriber.client.disconnect()
       return Promise.resolve()
     },
-  }
-}
-
-// Short, so that a crash between consume and claim does not strand an approval.
-const leaseMs = 5_000
-
-// ioredis may send a script twice, so the attempt that holds a key may take it again.
-const consumeScript = `
-for _, key in ipairs(KEYS) do
-  local holder = redis.call('GET', key)
-  if holder and holder ~= ARGV[1] then return 0 end
-end
-for _, key in ipairs(KEYS) do redis.call('SET', key, ARGV[1], 'PX', ARGV[2]) end
-return 1`
-
-const releaseScript = `
-for _, key in ipairs(KEYS) do
-  if redis.call('GET', key) == ARGV[1] then redis.call('DEL', key) end
-end`
-
-function sharedLeases(link: Link): Leases {
-  const consume = link.script<number>('consume', consumeScript)
-  const release = link.script<null>('release', releaseScript)
-  const leaseKeys = (tenant: string, keys: string[]): string[] =>
-    keys.map((key) => keyFor(tenant, `lease:${key}`))
-  return {
-    take: async (tenant, keys, attempt) => (await consume(leaseKeys(tenant, keys), [attempt, leaseMs])) === 1,
-    release: (tenant, keys, attempt) => release(leaseKeys(tenant, keys), [attempt]).then(ignore, ignore),
   }
 }
 

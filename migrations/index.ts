@@ -12,6 +12,7 @@ import * as oauth from './0010-oauth.ts'
 import * as notifications from './0011-notifications.ts'
 import * as operator from './0012-operator.ts'
 import * as sandbox from './0013-sandbox.ts'
+import * as trustCounts from './0014-trust-counts.ts'
 
 export const migrations: Record<string, Migration> = {
   '0001-tenants': tenants,
@@ -27,4 +28,5 @@ export const migrations: Record<string, Migration> = {
   '0011-notifications': notifications,
   '0012-operator': operator,
   '0013-sandbox': sandbox,
+  '0014-trust-counts': trustCounts,
 }

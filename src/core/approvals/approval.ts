@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import type { Database } from '../../platform/postgres/connect.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
 import { Refusal } from '../../platform/refusals.ts'
 import { unsealJson, type Invocation } from '../gate/invocation.ts'
 import type { Caller, Credential } from '../identity/caller.ts'
@@ -15,9 +16,12 @@ export interface Evidence {
   passkey: PasskeyProof | undefined
 }
 
-export interface ReviewDecision extends Evidence {
+export interface Verdict extends Evidence {
   reviewer: string
   verdict: 'approved' | 'denied'
+}
+
+export interface ReviewDecision extends Verdict {
   decided_at: Date
 }
 
@@ -31,30 +35,56 @@ export interface Approval {
 }
 
 /** Nothing, for an invocation that was never held. */
+export type ApprovalOf = (tenant: Tenant, invocation: Invocation) => Approval | undefined
+
 export async function loadApproval(
   db: Database,
   tenant: Tenant,
   invocation: Invocation,
 ): Promise<Approval | undefined> {
-  const id = invocation.approval_id
-  if (!id) return undefined
-  const rows = await db
+  return (await loadApprovals(db, [invocation]))(tenant, invocation)
+}
+
+/** One query for all of them. */
+export async function loadApprovals(db: Database, invocations: Invocation[]): Promise<ApprovalOf> {
+  const keys = invocations.flatMap(({ tenant_id, approval_id }) =>
+    approval_id ? [sql`(${tenant_id}, ${approval_id}::uuid)`] : [],
+  )
+  if (keys.length === 0) return () => undefined
+  const found = await db
     .selectFrom('approvals as a')
     .leftJoin('decisions as d', (on) =>
       on.on(sql<boolean>`(d.tenant_id, d.approval_id) = (a.tenant_id, a.id)`),
     )
-    .select(['digest', 'requester', 'requirement', 'reviewer', 'verdict', 'evidence', 'decided_at'])
-    .where(sql<boolean>`(a.tenant_id, a.id) = (${tenant.id}, ${id}::uuid)`)
+    .select([
+      'a.tenant_id',
+      'id',
+      'digest',
+      'requester',
+      'requirement',
+      'reviewer',
+      'verdict',
+      'evidence',
+      'decided_at',
+    ])
+    .where(sql<boolean>`(a.tenant_id, a.id) in (${sql.join(keys)})`)
     .orderBy('decided_at')
+    .$if(keys.length === 1, (select) => select.modifyEnd(prepared))
     .execute()
-  const [first] = rows
-  if (!first) throw new Error(`The approval ${id} is missing.`)
-  const decisions = rows.flatMap(({ reviewer, verdict, evidence, decided_at }) => {
-    if (reviewer === null || !verdict || !evidence || !decided_at) return []
-    const plain = unsealJson<Evidence>(tenant, evidenceKey(tenant, id, reviewer), 'decision', evidence)
-    return [{ reviewer, verdict, decided_at, ...plain }]
-  })
-  return { id, digest: first.digest, requester: first.requester, requirement: first.requirement, decisions }
+  const byKey = Map.groupBy(found, ({ tenant_id, id }) => `${tenant_id} ${id}`)
+
+  return (tenant, { approval_id: id }) => {
+    if (!id) return undefined
+    const rows = byKey.get(`${tenant.id} ${id}`) ?? []
+    const [first] = rows
+    if (!first) throw new Error(`The approval ${id} is missing.`)
+    const decisions = rows.flatMap(({ reviewer, verdict, evidence, decided_at }) => {
+      if (reviewer === null || !verdict || !evidence || !decided_at) return []
+      const plain = unsealJson<Evidence>(tenant, evidenceKey(tenant, id, reviewer), 'decision', evidence)
+      return [{ reviewer, verdict, decided_at, ...plain }]
+    })
+    return { id, digest: first.digest, requester: first.requester, requirement: first.requirement, decisions }
+  }
 }
 
 export function evidenceKey(
@@ -92,8 +122,11 @@ export function whyNotReviewer(
 }
 
 /** The people whose approval still stands under this snapshot. */
-export function approversOf(tenant: Tenant, approval: Approval): string[] {
-  const stands = ({ verdict, credential, passkey }: ReviewDecision): boolean => {
+export function approversOf(
+  tenant: Tenant,
+  approval: Pick<Approval, 'requirement' | 'requester'> & { decisions: Verdict[] },
+): string[] {
+  const stands = ({ verdict, credential, passkey }: Verdict): boolean => {
     if (passkey ? tenant.switches.token_revoked.has(passkey.passkey_id) : approval.requirement.passkey)
       return false
     try {

@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import type { InvocationState } from '../../platform/postgres/invocation-tables.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
 import { Refusal } from '../../platform/refusals.ts'
 import type { Core } from '../core.ts'
 import { findingsOf } from '../evidence/findings.ts'
@@ -83,7 +84,7 @@ export async function describeInvocation(
     loadApproval(core.db, tenant, invocation),
     latestIdentical(core, invocation),
     profileOf(core.db, tenant.id, invocation),
-    findingsOf(core.db, tenant, invocation),
+    invocation.claimed_at ? findingsOf(core.db, tenant, invocation) : [],
     harmReportOf(core.db, tenant, invocation),
   ])
   const inFull = maySeeArguments(access, invocation, approval)
@@ -161,6 +162,7 @@ async function latestIdentical(core: Core, invocation: Invocation): Promise<Invo
     .where('action_hash', '<>', invocation.action_hash)
     .orderBy('claimed_at', 'desc')
     .limit(1)
+    .modifyEnd(prepared)
     .executeTakeFirst()
   return row?.claimed_at ? { ...row, claimed_at: row.claimed_at.toISOString() } : null
 }

@@ -1,8 +1,10 @@
 import { sql } from 'kysely'
 import type { Database } from '../../platform/postgres/connect.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
+import { together, type Write } from '../../platform/postgres/together.ts'
 import { Refusal } from '../../platform/refusals.ts'
 import { endAfter } from '../../platform/telemetry/trace.ts'
-import { auditIn } from '../audit/record.ts'
+import { auditing } from '../audit/record.ts'
 import type { Core } from '../core.ts'
 import { authorise } from '../gate/authorise.ts'
 import { endIn } from '../gate/end.ts'
@@ -19,14 +21,14 @@ import { consoleUrlOf } from '../people/address.ts'
 import { proveApproval } from '../people/countersign.ts'
 import type { PasskeyProof } from '../people/statement.ts'
 import type { Tenant } from '../tenants/tenant.ts'
-import { recordTrustEvent } from '../trust/events.ts'
+import { trustEvent } from '../trust/events.ts'
 import {
   approversOf,
   evidenceKey,
   loadApproval,
   whyNotReviewer,
   type Approval,
-  type Evidence,
+  type Verdict,
 } from './approval.ts'
 import { mintGrant } from './grant.ts'
 
@@ -71,22 +73,18 @@ async function decideOn(core: Core, access: Access, found: Invocation, given: Re
     await authorise(core, tenant, found, approval)
   }
 
+  const { verdict, reason } = given
+  const decision = { reviewer: caller.principal, verdict, credential: caller.credential, reason, passkey }
   await core.db.transaction().execute(async (trx) => {
-    const invocation = await selectInvocations(trx).where(is(found)).forUpdate().executeTakeFirstOrThrow()
+    const invocation = await selectInvocations(trx)
+      .where(is(found))
+      .forUpdate()
+      .modifyEnd(prepared)
+      .executeTakeFirstOrThrow()
     if (invocation.state !== 'held' || invocation.lapsed) notPending(invocation)
-    await recordDecision(trx, access, approval, given, passkey)
-    if (given.verdict === 'denied') {
-      await endIn(trx, invocation, { state: 'denied', by: caller.principal })
-      return recordTrustEvent(trx, invocation, 'denied')
-    }
-    await auditIn(trx, tenant.id, {
-      kind: 'review.approved',
-      ...aboutOf(invocation),
-      by: caller.principal,
-      passkey_id: passkey?.passkey_id,
-    })
-    const approvers = approversOf(tenant, (await loadApproval(trx, tenant, invocation)) ?? approval)
-    if (approvers.length >= approval.requirement.quorum) await grant(core, trx, tenant, invocation, approvers)
+    if (verdict === 'approved') return approve(core, trx, tenant, invocation, approval, decision)
+    await together(trx, deciding(trx, tenant, approval, decision), trustEvent(trx, invocation, 'denied'))
+    await endIn(trx, invocation, { state: 'denied', by: caller.principal })
   })
 
   wake(core, found)
@@ -112,44 +110,68 @@ async function passkeyProof(
   )
 }
 
-async function recordDecision(
+function deciding(
   trx: Database,
-  { tenant, caller }: Access,
-  approval: Approval,
-  given: Review,
-  passkey: PasskeyProof | undefined,
-): Promise<void> {
-  const plain: Evidence = { credential: caller.credential, reason: given.reason, passkey }
-  const evidence = sealJson(tenant, evidenceKey(tenant, approval.id, caller.principal), 'decision', plain)
-  await trx
+  tenant: Tenant,
+  { id }: Approval,
+  { reviewer, verdict, ...plain }: Verdict,
+): Write {
+  const evidence = sealJson(tenant, evidenceKey(tenant, id, reviewer), 'decision', plain)
+  return trx
     .insertInto('decisions')
-    .values({
-      tenant_id: tenant.id,
-      approval_id: approval.id,
-      reviewer: caller.principal,
-      verdict: given.verdict,
-      evidence,
-    })
+    .values({ tenant_id: tenant.id, approval_id: id, reviewer, verdict, evidence })
     .onConflict((conflict) =>
       conflict.columns(['tenant_id', 'approval_id', 'reviewer', 'verdict']).doUpdateSet({ evidence }),
     )
-    .execute()
 }
 
-async function grant(
+/** Under the invocation's lock. */
+async function approve(
   core: Core,
   trx: Database,
   tenant: Tenant,
   invocation: Invocation,
-  approvers: string[],
+  loaded: Approval,
+  decision: Verdict,
 ): Promise<void> {
-  const granted = await mintGrant(core.keyring, tenant, invocation, particularsOf(tenant, invocation).binding)
-  await trx
+  const { quorum } = loaded.requirement
+  // Someone else may have approved since. Where one approval is enough, it would no longer be held.
+  const approval = (quorum > 1 && (await loadApproval(trx, tenant, invocation))) || loaded
+  const others = approval.decisions.filter(({ reviewer }) => reviewer !== decision.reviewer)
+  const approvers = approversOf(tenant, { ...approval, decisions: [...others, decision] })
+  const about = aboutOf(invocation)
+  const decided = deciding(trx, tenant, approval, decision)
+  const reviewed = {
+    kind: 'review.approved',
+    ...about,
+    by: decision.reviewer,
+    passkey_id: decision.passkey?.passkey_id,
+  }
+  if (approvers.length < quorum) return together(trx, decided, auditing(trx, tenant.id, reviewed))
+
+  const grant = await mintGrant(core.keyring, tenant, invocation, particularsOf(tenant, invocation).binding)
+  const approved = { kind: 'invocation.approved', ...about, grant_id: grant.grant_id, approvers }
+  await together(
+    trx,
+    decided,
+    granting(trx, invocation, grant),
+    auditing(trx, tenant.id, reviewed, approved),
+    trustEvent(trx, invocation, 'approved'),
+  )
+  if (invocation.dispatcher === 'task') await startTask(core, trx, tenant, invocation)
+}
+
+function granting(
+  trx: Database,
+  invocation: Invocation,
+  grant: Awaited<ReturnType<typeof mintGrant>>,
+): Write {
+  return trx
     .updateTable('invocations')
     .set({
       state: 'approved',
       reason: null,
-      ...granted,
+      ...grant,
       timeline: sql`current_timeline()`,
       // Should its job be lost, the sweep then queues another.
       due_at: goesToWorker(invocation)
@@ -158,15 +180,6 @@ async function grant(
     })
     .where(is(invocation))
     .where('state', '=', 'held')
-    .execute()
-  await auditIn(trx, tenant.id, {
-    kind: 'invocation.approved',
-    ...aboutOf(invocation),
-    grant_id: granted.grant_id,
-    approvers,
-  })
-  await recordTrustEvent(trx, invocation, 'approved')
-  if (invocation.dispatcher === 'task') await startTask(core, trx, tenant, invocation)
 }
 
 function goesToWorker({ dispatcher }: Invocation): boolean {

@@ -1,5 +1,6 @@
 import type { Json } from '../../platform/json/value.ts'
 import type { Database } from '../../platform/postgres/connect.ts'
+import type { Write } from '../../platform/postgres/together.ts'
 import type { Caller } from '../identity/caller.ts'
 
 /** Names, ids and digests only: never an argument, a result or a token. */
@@ -29,9 +30,12 @@ export function recordOf(event: AuditEvent): string {
 
 /** Commits or rolls back with the transaction that made the change. */
 export async function auditIn(trx: Database, tenantId: string, ...events: AuditEvent[]): Promise<void> {
-  if (events.length === 0) return
-  await trx
+  if (events.length > 0) await auditing(trx, tenantId, ...events).execute()
+}
+
+/** The statement of `auditIn`. */
+export function auditing(trx: Database, tenantId: string, ...events: AuditEvent[]): Write {
+  return trx
     .insertInto('audit_pending')
     .values(events.map((event) => ({ tenant_id: tenantId, record: recordOf(event) })))
-    .execute()
 }

@@ -1,7 +1,8 @@
 import { sql, type Insertable } from 'kysely'
+import { binaryArray } from '../../platform/postgres/binary.ts'
 import type { Tables } from '../../platform/postgres/tables.ts'
 import { Refusal } from '../../platform/refusals.ts'
-import { loadApproval } from '../approvals/approval.ts'
+import { loadApprovals, type ApprovalOf } from '../approvals/approval.ts'
 import { signedGrantOf } from '../approvals/grant.ts'
 import type { Core } from '../core.ts'
 import { sendWithinMs } from '../gate/claim.ts'
@@ -52,9 +53,10 @@ function isLate(invocation: Invocation | undefined): boolean {
 }
 
 async function issueAll(core: Core, due: Invocation[]): Promise<void> {
+  const approvalOf = await loadApprovals(core.db, due)
   const rows = await Promise.all(
     due.map((invocation) =>
-      receiptRowOf(core, invocation).catch((error: unknown) => {
+      receiptRowOf(core, invocation, approvalOf).catch((error: unknown) => {
         core.log.error(
           { err: error, tenant: invocation.tenant_id, invocation: invocation.id },
           'a receipt could not be signed',
@@ -62,19 +64,22 @@ async function issueAll(core: Core, due: Invocation[]): Promise<void> {
       }),
     ),
   )
-  const marks = due.map((invocation, index) => ({
-    ...keyOf(invocation),
-    jws: rows[index]?.jws.toString('base64'),
-  }))
+  const signed = binaryArray(
+    'bytea',
+    rows.map((row) => row?.jws),
+  )
   // One that failed is tried again later, so that it cannot hold up the rest.
   await sql`
     with marked as (
       update invocations i
       set due_at = case when m.jws is null then now() + interval '5 minutes' end,
         probe_at = case when i.state = 'unknown' then i.claimed_at + ${sendWithinMs} * interval '1 ms' end
-      from json_to_recordset(${JSON.stringify(marks)}) as m (tenant_id text, id uuid, principal text, jws text)
+      from rows from (
+        json_to_recordset(${JSON.stringify(due.map(keyOf))}) as (tenant_id text, id uuid, principal text),
+        unnest(${signed}::bytea[])
+      ) as m (tenant_id, id, principal, jws)
       where (i.tenant_id, i.id, i.principal) = (m.tenant_id, m.id, m.principal)
-      returning i.tenant_id, i.id, i.principal, i.agent, decode(m.jws, 'base64') as jws
+      returning i.tenant_id, i.id, i.principal, i.agent, m.jws
     )
     insert into receipts (tenant_id, id, principal, agent, jws) select * from marked where jws is not null
     on conflict do nothing`.execute(core.db)
@@ -91,7 +96,7 @@ export async function findReceipt(core: Core, access: Access, reference: Referen
       `This invocation is ${invocation.state}. It gets its receipt when it has ended.`,
     )
   }
-  const row = await receiptRowOf(core, invocation)
+  const row = await receiptRowOf(core, invocation, await loadApprovals(core.db, [invocation]))
   await core.db
     .insertInto('receipts')
     .values(row)
@@ -137,9 +142,13 @@ export async function signReceipt(
   return { jws, row: { ...key, agent: receipt.agent, jws: seal(tenant, key, 'receipt', jws) } }
 }
 
-async function receiptRowOf(core: Core, invocation: Invocation): Promise<Insertable<Tables['receipts']>> {
+async function receiptRowOf(
+  core: Core,
+  invocation: Invocation,
+  approvalOf: ApprovalOf,
+): Promise<Insertable<Tables['receipts']>> {
   const tenant = await core.tenants.get(invocation.tenant_id)
-  const approval = await loadApproval(core.db, tenant, invocation)
+  const approval = approvalOf(tenant, invocation)
   const { binding, task } = particularsOf(tenant, invocation)
   const receipt: InvocationReceipt = {
     format: 1,

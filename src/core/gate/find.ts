@@ -1,4 +1,5 @@
 import type { InvocationKey } from '../../platform/postgres/invocation-tables.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
 import { Refusal } from '../../platform/refusals.ts'
 import type { Core } from '../core.ts'
 import type { Access, Role } from '../identity/caller.ts'
@@ -17,7 +18,7 @@ export interface Reference {
 
 /** As it stands now: one whose time has passed is expired here, without waiting for a worker. */
 export async function findInvocation(core: Core, key: InvocationKey): Promise<Invocation | undefined> {
-  const invocation = await selectInvocations(core.db).where(is(key)).executeTakeFirst()
+  const invocation = await selectInvocations(core.db).where(is(key)).modifyEnd(prepared).executeTakeFirst()
   return invocation && upToDate(core, invocation)
 }
 
@@ -40,7 +41,7 @@ export async function findVisible(core: Core, access: Access, reference: Referen
   // A review link names the approval, which a task's actions share with its hold.
   const linked = inView.where('approval_id', '=', reference.id).where('dispatcher', '<>', 'action')
   // Not `or`, for which the planner may read all of a tenant that it has no statistics of.
-  const found = await inView.where('id', '=', reference.id).unionAll(linked).execute()
+  const found = await inView.where('id', '=', reference.id).unionAll(linked).modifyEnd(prepared).execute()
   const visible = found.filter((one) => access.caller.credential.kind === 'api' || isOwner(access, one))
   const byHash = visible.filter((one) => one.action_hash === reference.action_hash)
   return upToDate(core, onlyOne(byHash.length > 0 ? byHash : visible) ?? noSuchInvocation())

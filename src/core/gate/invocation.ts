@@ -3,6 +3,7 @@ import { parseJson } from '../../platform/json/parse.ts'
 import { stringifyJson } from '../../platform/json/stringify.ts'
 import type { JsonObject } from '../../platform/json/value.ts'
 import type { InvocationKey } from '../../platform/postgres/invocation-tables.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
 import type { Tables } from '../../platform/postgres/tables.ts'
 import type { Credential } from '../identity/caller.ts'
 import type { Tenant } from '../tenants/tenant.ts'
@@ -130,7 +131,12 @@ export async function argumentsOf(
   tenant: Tenant,
   key: InvocationKey,
 ): Promise<ToolCall['arguments']> {
-  const row = await db.selectFrom('invocations').select('arguments').where(is(key)).executeTakeFirstOrThrow()
+  const row = await db
+    .selectFrom('invocations')
+    .select('arguments')
+    .where(is(key))
+    .modifyEnd(prepared)
+    .executeTakeFirstOrThrow()
   const text = unseal(tenant, key, 'arguments', row.arguments).toString()
   return { text, value: parseStored(text) }
 }

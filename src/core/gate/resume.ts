@@ -4,7 +4,7 @@ import type { Core } from '../core.ts'
 import type { Access } from '../identity/caller.ts'
 import { advance } from './advance.ts'
 import { lookEveryMs, type Alarm } from './alarms.ts'
-import { findVisible } from './find.ts'
+import { findVisible, reload } from './find.ts'
 import { accessUnder } from './forward.ts'
 import type { Invocation } from './invocation.ts'
 import { present } from './present.ts'
@@ -36,9 +36,10 @@ export async function resume(
 
   using teardown = new DisposableStack()
   let alarm: Alarm | undefined
+  let invocation: Invocation | undefined
   for (;;) {
     access = accessUnder(await core.tenants.get(access.tenant.id), access)
-    const invocation = await findVisible(core, access, { id })
+    invocation = await (invocation ? reload(core, invocation) : findVisible(core, access, { id }))
     if (!alarm && invocation.delivered && invocation.round > 0) core.metrics.replays.add(1)
     const ready = isReady(invocation, next)
     const undecided = invocation.state === 'held'

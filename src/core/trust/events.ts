@@ -1,7 +1,9 @@
 import { sql } from 'kysely'
 import type { Database } from '../../platform/postgres/connect.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
+import { together, type Write } from '../../platform/postgres/together.ts'
 import { Refusal } from '../../platform/refusals.ts'
-import { auditIn } from '../audit/record.ts'
+import { auditIn, auditing } from '../audit/record.ts'
 import type { Core } from '../core.ts'
 import { findVisible, type Reference } from '../gate/find.ts'
 import { is, keyOf, seal, unseal, type Invocation } from '../gate/invocation.ts'
@@ -17,20 +19,19 @@ export interface HarmReport {
 }
 
 /** Trust comes from reviewers' decisions alone, each invocation counting once for each kind. */
-export async function recordTrustEvent(
+export function trustEvent(
   trx: Database,
   invocation: Invocation,
   kind: 'approved' | 'denied' | 'harmful',
   note: Buffer | null = null,
-): Promise<void> {
+): Write {
   const { agent, action_class } = invocation
-  await trx
+  return trx
     .insertInto('trust_events')
     .values({ ...keyOf(invocation), agent, action_class, kind, note })
     .onConflict((conflict) =>
       conflict.columns(['tenant_id', 'id', 'principal', 'kind']).doUpdateSet({ note, resolved_at: null }),
     )
-    .execute()
 }
 
 export async function reportHarm(
@@ -44,19 +45,12 @@ export async function reportHarm(
   if (invocation.round === 0 && !invocation.grant_id) {
     throw new Refusal('conflict', `This invocation is ${invocation.state}, and was never approved or sent.`)
   }
-  await core.db.transaction().execute(async (trx) => {
-    await recordTrustEvent(
-      trx,
-      invocation,
-      'harmful',
-      reason ? seal(access.tenant, invocation, 'note', reason) : null,
-    )
-    await auditIn(trx, access.tenant.id, {
-      kind: 'harm.reported',
-      ...aboutOf(invocation),
-      by: access.caller.principal,
-    })
-  })
+  const { tenant, caller } = access
+  await together(
+    core.db,
+    trustEvent(core.db, invocation, 'harmful', reason ? seal(tenant, invocation, 'note', reason) : null),
+    auditing(core.db, tenant.id, { kind: 'harm.reported', ...aboutOf(invocation), by: caller.principal }),
+  )
   return invocation
 }
 
@@ -90,9 +84,10 @@ export async function harmReportOf(
 ): Promise<HarmReport | null> {
   const row = await db
     .selectFrom('trust_events')
-    .selectAll()
+    .select(['note', 'at', 'resolved_at'])
     .where(is(invocation))
     .where('kind', '=', 'harmful')
+    .modifyEnd(prepared)
     .executeTakeFirst()
   if (!row) return null
   return {

@@ -1,5 +1,6 @@
 import { sql } from 'kysely'
 import type { Database } from '../../platform/postgres/connect.ts'
+import { prepared } from '../../platform/postgres/prepared.ts'
 import type { Core } from '../core.ts'
 import type { Access } from '../identity/caller.ts'
 import { requireRole } from '../identity/require.ts'
@@ -24,17 +25,17 @@ const blank: TrustRecord = {
 }
 
 export async function profilesOf(db: Database, tenantId: string, filter: Filter): Promise<Profile[]> {
-  const count = (condition: string): ReturnType<typeof sql<number>> =>
-    sql`(count(*) filter (where ${sql.raw(condition)}))::integer`
+  const total = (column: string, kind: string): ReturnType<typeof sql<number>> =>
+    sql`coalesce(sum(${sql.ref(column)}) filter (where kind = ${sql.lit(kind)}), 0)::integer`
   const records = await db
-    .selectFrom('trust_events as e')
+    .selectFrom('trust_counts as e')
     .select(['principal', 'agent', 'action_class'])
     .select([
-      count("kind = 'approved'").as('approved'),
-      count("kind = 'denied'").as('denied'),
-      count("kind = 'harmful'").as('harmful'),
-      count("kind = 'harmful' and resolved_at is null").as('unresolved_reports'),
-      sql<number>`(select ${count("kind <> 'approved'")} from (
+      total('events', 'approved').as('approved'),
+      total('events', 'denied').as('denied'),
+      total('events', 'harmful').as('harmful'),
+      total('unresolved', 'harmful').as('unresolved_reports'),
+      sql<number>`(select (count(*) filter (where kind <> 'approved'))::integer from (
         select kind from trust_events
         where (tenant_id, principal, agent, action_class) = (${tenantId}, e.principal, e.agent, e.action_class)
         order by at desc limit 20) latest)`.as('negatives_in_last_20'),
@@ -49,6 +50,7 @@ export async function profilesOf(db: Database, tenantId: string, filter: Filter)
     )
     .groupBy(['principal', 'agent', 'action_class'])
     .orderBy(sql`principal, agent, action_class`)
+    .modifyEnd(prepared)
     .execute()
   return records.map((record) => ({ ...record, ...standingOf(record) }))
 }

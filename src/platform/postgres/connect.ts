@@ -2,6 +2,7 @@ import { Socket } from 'node:net'
 import { Kysely, PostgresDialect } from 'kysely'
 import pg from 'pg'
 import type { Logger } from 'pino'
+import { preparing } from './prepared.ts'
 import type { Tables } from './tables.ts'
 
 /** The database, or a transaction on it. */
@@ -9,7 +10,7 @@ export type Database = Kysely<Tables>
 
 export interface Postgres {
   db: Database
-  /** For the few named, prepared statements of the hot path, which Kysely cannot send. */
+  /** For the batches that every call waits on, which go without Kysely. */
   pool: pg.Pool
 }
 
@@ -29,7 +30,7 @@ export function connectPostgres(url: string, name: string, log: Logger): Postgre
   pool.on('error', (error) => log.warn({ err: error }, 'an idle Postgres connection failed'))
   // The statement in progress reports the failure; unheard, the client's own event would end the process.
   pool.on('connect', (client) => client.on('error', () => {}))
-  return { db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool }) }), pool }
+  return { db: new Kysely<Tables>({ dialect: new PostgresDialect({ pool: preparing(pool) }) }), pool }
 }
 
 /**

@@ -117,6 +117,16 @@ export interface InvocationTables {
     at: Generated<Date>
     resolved_at: Date | null
   }
+  /** Kept by a trigger on `trust_events`. */
+  trust_counts: {
+    tenant_id: string
+    principal: string
+    agent: string
+    action_class: string
+    kind: 'approved' | 'denied' | 'harmful'
+    events: number
+    unresolved: number
+  }
   trust_charges: {
     tenant_id: string
     principal: string

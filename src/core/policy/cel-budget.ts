@@ -1,6 +1,5 @@
-import { celFunc, CelScalar, isCelList, isCelMap, parse, type CelFunc, type CelValue } from '@bufbuild/cel'
-
-type Node = ReturnType<typeof parse>['expr']
+import { celFunc, CelScalar, isCelList, isCelMap, type CelFunc, type CelValue } from '@bufbuild/cel'
+import { callOf, nodesOf, type Node } from './cel-tree.ts'
 
 /** Every item that a macro ranges over is a step. */
 const mostSteps = 100_000
@@ -38,39 +37,13 @@ export function spending(budget: () => Budget): CelFunc {
 }
 
 /** The library has no limit on cost, so each macro is rewritten to report its own. Returns how many there are. */
-export function meterMacros(node: Node | undefined): number {
-  const kind = node?.exprKind
-  switch (kind?.case) {
-    case 'selectExpr':
-      return meterMacros(kind.value.operand)
-    case 'callExpr':
-      return meterAll([kind.value.target, ...kind.value.args])
-    case 'listExpr':
-      return meterAll(kind.value.elements)
-    case 'structExpr':
-      return meterAll(
-        kind.value.entries.flatMap(({ keyKind, value }) =>
-          keyKind.case === 'mapKey' ? [keyKind.value, value] : [value],
-        ),
-      )
-    case 'comprehensionExpr': {
-      const loop = kind.value
-      const inner = meterAll([loop.iterRange, loop.loopStep])
-      loop.iterRange = metered(loop.iterRange)
-      loop.loopCondition = metered(loop.loopCondition)
-      return inner + 1
-    }
-    default:
-      return 0
+export function meterMacros(root: Node): number {
+  const loops = nodesOf(root).flatMap(({ exprKind }) =>
+    exprKind.case === 'comprehensionExpr' ? [exprKind.value] : [],
+  )
+  for (const loop of loops) {
+    loop.iterRange = callOf(spend, loop.iterRange)
+    loop.loopCondition = callOf(spend, loop.loopCondition)
   }
-}
-
-function meterAll(nodes: (Node | undefined)[]): number {
-  return nodes.reduce((count, node) => count + meterMacros(node), 0)
-}
-
-function metered(node: Node | undefined): Node {
-  const call = parse('f()').expr
-  Object.assign(call.exprKind.value as object, { function: spend, args: [node] })
-  return call
+  return loops.length
 }

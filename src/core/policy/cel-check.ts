@@ -1,8 +1,7 @@
-import type { CelEnv, parse } from '@bufbuild/cel'
+import type { CelEnv } from '@bufbuild/cel'
 import { RE2JS } from 're2js'
 import { didYouMean } from '../registry/problems.ts'
-
-type Node = ReturnType<typeof parse>['expr']
+import type { Node } from './cel-tree.ts'
 
 /** The variables of an expression, each with its fields where those are fixed. */
 export type Scope = ReadonlyMap<string, readonly string[] | undefined>

@@ -14,6 +14,7 @@ import { LRUCache } from 'lru-cache'
 import { RE2JS } from 're2js'
 import { Budget, meterMacros, spending } from './cel-budget.ts'
 import { faultsOf, type Scope } from './cel-check.ts'
+import { selectDirectly } from './cel-tree.ts'
 
 export type Variables = Record<string, CelInput>
 
@@ -68,6 +69,7 @@ export function compileExpression(source: string, scope: Scope): Expression | { 
     const parsed = parse(source)
     const faults = faultsOf(parsed.expr, scope, environment)
     if (faults.length > 0) return { faults }
+    selectDirectly(parsed.expr)
     macros = meterMacros(parsed.expr)
     run = plan(environment, parsed)
   } catch (error) {

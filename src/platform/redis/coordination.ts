@@ -18,7 +18,7 @@ export interface Counters {
   /**
    * Counts one call against every quota. Each allows `limit` calls at once, and regains them evenly over a minute.
    * If one is used up, nothing is counted and that quota is the answer.
-   * While the store is down, the replica counts on its own.
+   * While the store is down, the replica counts on its own. No two tenants may share an array of quotas.
    */
   take<Q extends Quota>(tenant: string, quotas: Q[]): Promise<Q | undefined>
 }

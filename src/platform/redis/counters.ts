@@ -53,6 +53,11 @@ for k, key in ipairs(KEYS) do
 end
 return { answer.groups, answer.advances }`
 
+/** Calls that were counted in advance. */
+interface Credit {
+  calls: number
+}
+
 type Taken = [groups: [granted: number, spent: number][], advances: number[]]
 
 /**
@@ -62,8 +67,9 @@ type Taken = [groups: [granted: number, spent: number][], advances: number[]]
 export function sharedCounters(link: Link): Counters {
   const local = localCounters()
   const script = link.script<Taken>('takeQuotas', takeScript)
-  const credits = remembered<{ calls: number }>()
-  const creditOf = (tenant: string, { name, limit }: Quota): { calls: number } => {
+  const credits = remembered<Credit>()
+  const lastUsed = new WeakMap<Quota[], Credit[]>()
+  const creditOf = (tenant: string, { name, limit }: Quota): Credit => {
     const key = `${tenant} ${limit} ${name}`
     let credit = credits.get(key)
     if (!credit) credits.set(key, (credit = { calls: 0 }))
@@ -98,15 +104,20 @@ export function sharedCounters(link: Link): Counters {
 
   return {
     take<Q extends Quota>(tenant: string, quotas: Q[]) {
-      const counted = quotas.map((quota) => creditOf(tenant, quota))
-      if (counted.every(({ calls }) => calls > 0)) {
-        for (const credit of counted) credit.calls--
-        return Promise.resolve(undefined)
-      }
+      if (spend(lastUsed.get(quotas))) return Promise.resolve(undefined)
+      const current = quotas.map((quota) => creditOf(tenant, quota))
+      lastUsed.set(quotas, current)
+      if (spend(current)) return Promise.resolve(undefined)
       if (!link.up) return local.take(tenant, quotas)
       return (take(tenant, quotas) as Promise<Q | undefined>).catch(() => local.take(tenant, quotas))
     },
   }
+}
+
+function spend(credits: Credit[] | undefined): boolean {
+  if (!credits?.every(({ calls }) => calls > 0)) return false
+  for (const credit of credits) credit.calls--
+  return true
 }
 
 function advanceOf({ limit }: Quota): number {

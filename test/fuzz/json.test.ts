@@ -5,7 +5,7 @@ import { expect, test } from 'vitest'
 import { readMessage } from '../../src/interfaces/mcp/transport/receive.ts'
 import { canonicalJson } from '../../src/platform/json/canonical.ts'
 import { parseJson } from '../../src/platform/json/parse.ts'
-import { elementsOf, membersOf, splice } from '../../src/platform/json/raw.ts'
+import { elementsOf, memberAt, membersOf, splice } from '../../src/platform/json/raw.ts'
 import { stringifyJson } from '../../src/platform/json/stringify.ts'
 import { ExactNumber } from '../../src/platform/json/value.ts'
 import { Refusal } from '../../src/platform/refusals.ts'
@@ -137,6 +137,18 @@ test('the raw scanner finds the members and elements that JSON.parse does', asyn
         ([name, bytes]) => [String(name), native(bytes)] as const,
       )
       expect(new Map(found)).toEqual(new Map(Object.entries(theirs)))
+    }),
+    seeded,
+  )
+})
+
+test('a path leads to the bytes that the members on it do', async () => {
+  await fc.assert(
+    fc.property(object, space, fc.constantFrom('a', 'c', '', '"', 'absent'), (inner, gap, key) => {
+      const raw = Buffer.from(`${gap}{"a":{"params":1},"p\\u0061rams"${gap}:${gap}${inner}${gap},"z":2}`)
+      if (orRefusal(() => parseJson(raw)) instanceof Refusal) return
+      expect(memberAt(raw, 'params', key)).toEqual(membersOf(Buffer.from(inner)).get(key))
+      expect(memberAt(raw, 'z', key)).toBeUndefined()
     }),
     seeded,
   )

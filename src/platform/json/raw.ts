@@ -46,11 +46,22 @@ export function membersOf(raw: Buffer, enter?: string): Map<string, Buffer> {
   return membersAt(raw, spansOf(raw, OPEN_OBJECT, enter))
 }
 
-/** One member of a member, as a view of `raw`. Only the outer object's keys are checked for duplicates. */
-export function innerMemberOf(raw: Buffer, outerKey: string, key: string): Buffer | undefined {
-  const outer = spansOf(raw, OPEN_OBJECT, outerKey).find((span) => span.key === outerKey)
-  const inner = outer?.inner?.find((span) => span.key === key)
-  return outer && inner && raw.subarray(outer.start + inner.start, outer.start + inner.end)
+/** A member of a member, as a view of `raw`, which must have passed `parseJson`. Nothing after it is read. */
+export function memberAt(raw: Buffer, ...path: string[]): Buffer | undefined {
+  let at = startOfDocument(raw)
+  for (const key of path) {
+    if (raw[at] !== OPEN_OBJECT) return undefined
+    for (;;) {
+      const start = skipSpace(raw, at + 1)
+      if (raw[start] === OPEN_OBJECT + TO_CLOSING) return undefined
+      const end = endOfKey(raw, start)
+      at = skipColon(raw, end)
+      if (decodeString(raw, start, end) === key) break
+      at = skipSpace(raw, endOfValue(raw, at, relayed))
+      if (raw[at] !== COMMA) return undefined
+    }
+  }
+  return raw.subarray(at, endOfValue(raw, at, relayed))
 }
 
 /** The elements of an array, as views of `raw`. */
@@ -96,9 +107,12 @@ export function splicePieces(raw: Buffer, edits: EditsFor): Buffer[] {
 function spliceMeta(
   current: Buffer | undefined,
   set: Record<string, string | undefined>,
-): Buffer | undefined {
+): Buffer | string | undefined {
   if (current && current[startOfDocument(current)] === OPEN_OBJECT) return splice(current, { set })
-  return Object.values(set).some((text) => text !== undefined) ? splice(Buffer.from('{}'), { set }) : current
+  let members = ''
+  for (const [key, text] of Object.entries(set))
+    if (text !== undefined) members += `,${JSON.stringify(key)}:${text}`
+  return members ? `{${members.slice(1)}}` : current
 }
 
 function piecesOf(parts: (string | Buffer)[]): Buffer[] {

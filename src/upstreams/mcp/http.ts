@@ -21,27 +21,18 @@ export class Http {
   readonly url: URL
   readonly #context: Context
   readonly #endpoint: HttpEndpoint
-  readonly #headers = new WeakMap<Credentials, Record<string, string>>()
+  readonly #signed: Record<string, string> = { 'user-agent': 'countersign', ...protocolHeaders }
 
   constructor(context: Context, endpoint: HttpEndpoint) {
     this.url = new URL(endpoint.url)
     this.#context = context
     this.#endpoint = endpoint
+    addHeaders(this.#signed, endpoint.headers)
   }
 
   /** A fresh copy of what every request carries. Nothing in it comes from a caller. */
   headers(credentials: Credentials): Record<string, string> {
-    let headers = this.#headers.get(credentials)
-    if (!headers) {
-      const signed = [...Object.entries(this.#endpoint.headers), ...Object.entries(credentials.headers)]
-      headers = {
-        'user-agent': 'countersign',
-        ...Object.fromEntries(signed.map(([name, value]) => [name.toLowerCase(), value])),
-        ...protocolHeaders,
-      }
-      this.#headers.set(credentials, headers)
-    }
-    return { ...headers }
+    return addHeaders({ ...this.#signed }, credentials.headers)
   }
 
   async warm(): Promise<void> {
@@ -100,6 +91,14 @@ export class Http {
     if (error.reason === 'aborted') return tooLate
     return { kind: 'not_sent', reason: error.message, refusal: refusalOfEgress(error) }
   }
+}
+
+function addHeaders(headers: Record<string, string>, more: Record<string, string>): Record<string, string> {
+  for (const [given, value] of Object.entries(more)) {
+    const name = given.toLowerCase()
+    if (!Object.hasOwn(protocolHeaders, name)) headers[name] = value
+  }
+  return headers
 }
 
 export function isOk({ status }: EgressResponse): boolean {

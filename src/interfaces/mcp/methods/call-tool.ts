@@ -6,7 +6,7 @@ import { callTool } from '../../../core/gate/call.ts'
 import type { NextRound, Reply, Round, ToolCall } from '../../../core/gate/reply.ts'
 import { resume } from '../../../core/gate/resume.ts'
 import type { Tool } from '../../../core/registry/registry.ts'
-import { innerMemberOf } from '../../../platform/json/raw.ts'
+import { memberAt } from '../../../platform/json/raw.ts'
 import { isJsonObject, type JsonObject } from '../../../platform/json/value.ts'
 import { eraOf, invocationKey, type Answer } from '../answer.ts'
 import { opensLinks } from '../capabilities.ts'
@@ -133,6 +133,6 @@ export function argumentsOf({ params, body }: McpRequest): ToolCall['arguments']
   const value = params.arguments ?? null
   if (value === null) return { text: '{}', value: {} }
   if (!isJsonObject(value)) throw invalidParam('arguments', 'an object')
-  const text = innerMemberOf(body, 'params', 'arguments') as Buffer
+  const text = memberAt(body, 'params', 'arguments') as Buffer
   return { text: text.toString(), value }
 }

@@ -1,7 +1,6 @@
 // One tenant overloads a replica while another calls it steadily. See docs/reliability.md.
 import { fork } from 'node:child_process'
 import { once } from 'node:events'
-import { setPriority } from 'node:os'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { Argument, program } from 'commander'
 import { interruption } from '../dist/src/app/dev/interruption.js'
@@ -148,10 +147,11 @@ async function abuse(name, target, watch, pid) {
   const until = Date.now() + ONSET_MS + (seconds + 5) * 1000
   const child = fork(new URL('overload-abuses.mjs', import.meta.url), [name], {
     env: { TARGET: JSON.stringify({ ...target, until }) },
+    // It stands for another machine, so it gets the stores' core only while they leave it idle.
+    execPath: '/usr/bin/chrt',
+    execArgv: ['--idle', '0', process.execPath],
   })
   defer(() => child.kill())
-  // It stands for another machine, so it must not take the stores' core from them.
-  setPriority(child.pid, 19)
   const shedding = Promise.race([once(child, 'message'), sleep(ONSET_MS, undefined, { ref: false })])
   const onset = await watch(shedding.then(() => sleep(1000)))
   const steady = await watch(sleep(seconds * 1000))

@@ -1,3 +1,5 @@
+import type { Readable } from 'node:stream'
+
 /**
  * V8 makes a full collection, which every tenant waits for, each time 64 MB of buffers have outlived a short call.
  * So the memory of a large body is given back as soon as it has been passed on.
@@ -47,4 +49,19 @@ export function passOn({ buffer }: Buffer): () => void {
   return () => {
     if (count(-1) === 0) (buffer as ArrayBuffer).transfer(0)
   }
+}
+
+/** For a chunk that nobody will read again. One that shares its memory is left to the collector. */
+export function discard(chunk: Buffer): void {
+  if (chunk.length > 0 && chunk.length === chunk.buffer.byteLength) (chunk.buffer as ArrayBuffer).transfer(0)
+}
+
+/** The rest of a body that has been answered. A chunk at a time, so that other callers are served in between. */
+export function discardRest(body: Readable): void {
+  body.removeAllListeners('data').on('data', (chunk: Buffer) => {
+    discard(chunk)
+    body.pause()
+    setImmediate(() => body.resume())
+  })
+  body.resume()
 }

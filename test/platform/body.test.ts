@@ -1,6 +1,8 @@
+import { Readable } from 'node:stream'
+import { finished } from 'node:stream/promises'
 import * as fc from 'fast-check'
 import { expect, test } from 'vitest'
-import { BodyCollector, passOn } from '../../src/platform/body.ts'
+import { BodyCollector, discardRest, passOn } from '../../src/platform/body.ts'
 
 function collect(announced, chunks) {
   const body = new BodyCollector(announced)
@@ -34,4 +36,12 @@ test('a small body, and a buffer that was not collected, are left alone', () => 
     passOn(kept)()
     expect(kept.toString()).toBe(before)
   }
+})
+
+test('the rest of an answered body is given back as it comes, but not memory that it shares', async () => {
+  const [own, shared] = [Buffer.alloc(65_536), Buffer.alloc(200, 'x')]
+  const body = Readable.from([own, shared.subarray(100), Buffer.alloc(0)])
+  discardRest(body)
+  await finished(body)
+  expect([own.length, shared.toString()]).toEqual([0, 'x'.repeat(200)])
 })

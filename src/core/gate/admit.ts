@@ -1,6 +1,6 @@
 import { limitReached } from '../../platform/limits.ts'
 import type { Counters, Quota } from '../../platform/redis/coordination.ts'
-import { refillSeconds } from '../../platform/redis/counters.ts'
+import { refillMs } from '../../platform/redis/counters.ts'
 import type { Buffers } from '../fairness/buffers.ts'
 import type { Stalls } from '../fairness/stalls.ts'
 import type { Access } from '../identity/caller.ts'
@@ -13,14 +13,16 @@ interface Allowance extends Quota {
 }
 
 const idleSlots = 50_000
+/** A caller who floods is refused from memory for this long, or until a call has been regained. */
+const askAgainMs = 100
 
 /** Rates are counted over all replicas, and concurrency on each. */
 export class Admission {
   readonly #counters: Counters
   readonly #stalls: Stalls
   readonly #buffers: Buffers
-  /** The last rate that each caller was found to have spent, and until when. */
-  readonly #spent = new WeakMap<Access, { allowance: Allowance; until: number }>()
+  /** The last rate that each caller was found to have spent, and when. */
+  readonly #spent = new WeakMap<Access, { allowance: Allowance; at: number }>()
   readonly #running = new Map<string, number>()
   #sweepAt = idleSlots
   readonly #allowances = new WeakMap<Access, Map<string | undefined, Allowance[]>>()
@@ -34,25 +36,30 @@ export class Admission {
   /** Refuses a caller who is known to be over a limit, whatever it will turn out to ask for. */
   check(access: Access): void {
     this.#requireRoom(access, this.#allowancesOf(access, undefined))
-    const spent = this.#spent.get(access)
-    if (spent && performance.now() < spent.until) throw rateReached(access, spent.allowance)
+    this.#requireRate(access, Infinity)
   }
 
   async admit<T>(access: Access, toolId: string | undefined, work: () => Promise<T>): Promise<T> {
     const allowances = this.#allowancesOf(access, toolId)
     this.#requireRoom(access, allowances)
     this.#buffers.check(access)
+    this.#requireRate(access, askAgainMs)
 
     this.#count(allowances, 1)
     try {
       const spent = await this.#counters.take(access.tenant.id, allowances)
       if (!spent) return await this.#stalls.charge(access, toolId ?? 'built-in', work)
-      const until = performance.now() + 1000 * refillSeconds(spent.limit)
-      if (spent.scope !== 'tool') this.#spent.set(access, { allowance: spent, until })
+      if (spent.scope !== 'tool') this.#spent.set(access, { allowance: spent, at: performance.now() })
       throw rateReached(access, spent)
     } finally {
       this.#count(allowances, -1)
     }
+  }
+
+  #requireRate(access: Access, trustedMs: number): void {
+    const spent = this.#spent.get(access)
+    if (spent && performance.now() - spent.at < Math.min(trustedMs, refillMs(spent.allowance.limit)))
+      throw rateReached(access, spent.allowance)
   }
 
   #requireRoom(access: Access, allowances: Allowance[]): void {
@@ -88,5 +95,5 @@ export class Admission {
 }
 
 function rateReached({ tenant }: Access, { scope, limit }: Allowance): Error {
-  return limitReached(tenant.limits, `${scope}_calls_per_minute`, refillSeconds(limit))
+  return limitReached(tenant.limits, `${scope}_calls_per_minute`, Math.ceil(refillMs(limit) / 1000))
 }

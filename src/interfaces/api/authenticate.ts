@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import type { HttpBindings } from '@hono/node-server'
 import type { MiddlewareHandler } from 'hono'
 import type { Core } from '../../core/core.ts'
@@ -35,7 +36,7 @@ export function authenticated(core: Core): MiddlewareHandler<ApiEnv> {
     }
     await next()
     if (context.res.status === 429)
-      await core.pacer.beforeRefusing(tenantId, context.req.header('content-length'))
+      await sleep(core.pacer.delayOf(tenantId, context.req.header('content-length')))
     if (context.error) {
       for (const [name, value] of Object.entries(challenge(context.error))) context.header(name, value)
     }

@@ -11,7 +11,7 @@ import { openStream } from './legacy/stream.ts'
 import type { Front, Visit } from './request.ts'
 import { isModern } from './transport/bind.ts'
 import { admitOrigin, preflightHeaders } from './transport/origin.ts'
-import { discardBody, readBody, readMessage } from './transport/receive.ts'
+import { readBody, readMessage } from './transport/receive.ts'
 import { Responder } from './transport/respond.ts'
 
 const allowedMethods = 'POST, GET, DELETE, OPTIONS'
@@ -66,9 +66,11 @@ export async function serve(
     const extra = challengeFor(refusal, core.publicUrl, path)
     if (refusal.retryAfterSeconds) extra['retry-after'] = String(refusal.retryAfterSeconds)
     if (refusal.status === 405) extra.allow = allowedMethods
-    if (refusal.status === 429) await core.pacer.beforeRefusing(tenantId, headers['content-length'])
-    responder.finish('error', errorOf(refusal), refusal.status, extra)
-    discardBody(incoming)
+    const delay = refusal.status === 429 ? core.pacer.delayOf(tenantId, headers['content-length']) : 0
+    // Neither awaited nor a closure: a refusal that waits should keep nothing else of its request in memory.
+    const finish = responder.finish.bind(responder, 'error', errorOf(refusal), refusal.status, extra)
+    if (delay > 0) setTimeout(finish, delay)
+    else finish()
   }
 }
 

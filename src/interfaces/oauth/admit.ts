@@ -1,5 +1,5 @@
 import type { Core } from '../../core/core.ts'
-import { refillSeconds } from '../../platform/redis/counters.ts'
+import { refillMs } from '../../platform/redis/counters.ts'
 import { Refusal } from '../../platform/refusals.ts'
 
 type Limit = 'oauth_registrations_per_minute' | 'oauth_authorizations_per_minute' | 'oauth_tokens_per_minute'
@@ -9,6 +9,6 @@ export async function admit(core: Core, tenantId: string, name: Limit, connectio
   const limit = core.limits[name]
   if (await core.coordination.counters.take(tenantId, [{ name: `${name}:${connectionId}`, limit }]))
     throw new Refusal('rate_limited', `The limit ${name} (${limit}) has been reached.`, {
-      retryAfterSeconds: refillSeconds(limit),
+      retryAfterSeconds: Math.ceil(refillMs(limit) / 1000),
     })
 }

@@ -8,8 +8,8 @@ const minuteMs = 60_000
 const mostQuotas = 200_000
 
 /** How long a quota that is used up takes to allow one more call. */
-export function refillSeconds(limit: number): number {
-  return Math.ceil(60 / Math.max(limit, 1))
+export function refillMs(limit: number): number {
+  return minuteMs / Math.max(limit, 1)
 }
 
 export function localCounters(): Counters {

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from 'node:http'
+import { discard } from '../../../platform/body.ts'
 import { parseJson } from '../../../platform/json/parse.ts'
 import { stringifyJson } from '../../../platform/json/stringify.ts'
 import { ExactNumber, isJsonObject, type Json, type JsonObject } from '../../../platform/json/value.ts'
@@ -44,8 +45,7 @@ export function readBody(
         onSize(size)
         chunks.push(chunk)
       } catch (refusal) {
-        chunks.length = 0
-        // Left unread until the refusal has been written, so that a flood of uploads waits for its refusals.
+        for (const unwanted of [...chunks.splice(0), chunk]) discard(unwanted)
         incoming.removeAllListeners('data').pause()
         reject(refusal)
       }
@@ -55,15 +55,6 @@ export function readBody(
     )
     incoming.on('error', () => reject(cutShort()))
   })
-}
-
-/** A chunk at a time, so that other callers are served in between. */
-export function discardBody(incoming: IncomingMessage): void {
-  incoming.on('data', () => {
-    incoming.pause()
-    setImmediate(() => incoming.resume())
-  })
-  incoming.resume()
 }
 
 /** The responder learns the id as soon as there is one, so that even a refusal of the message carries it. */

@@ -13,6 +13,7 @@ import * as notifications from './0011-notifications.ts'
 import * as operator from './0012-operator.ts'
 import * as sandbox from './0013-sandbox.ts'
 import * as trustCounts from './0014-trust-counts.ts'
+import * as ledger from './0015-ledger.ts'
 
 export const migrations: Record<string, Migration> = {
   '0001-tenants': tenants,
@@ -29,4 +30,5 @@ export const migrations: Record<string, Migration> = {
   '0012-operator': operator,
   '0013-sandbox': sandbox,
   '0014-trust-counts': trustCounts,
+  '0015-ledger': ledger,
 }

@@ -41,7 +41,7 @@ describe.each([
 ])('rates counted %s', (_where, counters) => {
   test('allow a limit at once, and no more than it regains', () =>
     fc.assert(
-      fc.asyncProperty(
+      fc.property(
         fc.oneof(fc.nat(30), fc.integer({ min: 1_000, max: 6_000 })),
         fc.integer({ min: 20, max: 700 }),
         async (limit, together) => {

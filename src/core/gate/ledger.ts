@@ -13,7 +13,7 @@ interface Entry<Fields> {
   record: string
 }
 
-/** Its fields are those of the type `claim_request` in the fence's migration. */
+/** Its fields are those of the type `claim_entry` in the ledger's migration. */
 export interface ClaimRequest extends Entry<{
   round: number
   authority_version: number

@@ -4,17 +4,7 @@ import { batched } from '../batch.ts'
 export function batchedByTenant<Ask, Answer>(
   run: (tenant: string, asks: Ask[]) => Promise<Answer[]>,
 ): (tenant: string, ask: Ask) => Promise<Answer> {
-  const together = batched<{ tenant: string; ask: Ask }, Answer>(async (entries) => {
-    const answers: Answer[] = []
-    const tenants = Map.groupBy(entries.entries(), ([, { tenant }]) => tenant)
-    await Promise.all(
-      Array.from(tenants, async ([tenant, own]) => {
-        const asks = own.map(([, { ask }]) => ask)
-        const answered = await run(tenant, asks)
-        own.forEach(([position], index) => (answers[position] = answered[index] as Answer))
-      }),
-    )
-    return answers
-  })
-  return (tenant, ask) => together({ tenant, ask })
+  const batches = new Map<string, (ask: Ask) => Promise<Answer>>()
+  const start = (tenant: string): ((ask: Ask) => Promise<Answer>) => batched((asks) => run(tenant, asks))
+  return (tenant, ask) => batches.getOrInsertComputed(tenant, start)(ask)
 }

@@ -1,10 +1,8 @@
 import { once } from 'node:events'
 import { createServer } from 'node:http'
 import type { AddressInfo } from 'node:net'
-import { getRequestListener } from '@hono/node-server'
 import type { Core } from '../core/core.ts'
-import { httpHandler } from '../interfaces/http.ts'
-import { discardRest } from '../platform/body.ts'
+import { httpListener } from '../interfaces/http.ts'
 import { Refusal } from '../platform/refusals.ts'
 import type { Config } from './config.ts'
 
@@ -17,12 +15,10 @@ export interface RunningGateway {
 }
 
 export async function startGateway(core: Core, config: Config): Promise<RunningGateway> {
-  const listener = getRequestListener(httpHandler(core, config))
   // Longer than a load balancer's idle time, so that it is never this side that closes under a request.
   const server = createServer(
     { keepAliveTimeout: 75_000, requestTimeout: 120_000 },
-    (request, response) =>
-      void listener(request, response).then(() => request.complete || discardRest(request)),
+    httpListener(core, config),
   )
   await once(server.listen({ host: config.host, port: config.port, backlog: 4_096 }), 'listening').catch(
     (cause: Error) => {

@@ -14,6 +14,8 @@ export async function runServe(): Promise<void> {
   setFlagsFromString('--no-allocation-site-pretenuring')
   // After a quiet spell it would leave so little room that one tenant's uploads set off several a second.
   setFlagsFromString('--heap-growing-percent=200')
+  // A replica has one core, on which helper threads only take turns.
+  setFlagsFromString('--no-parallel-scavenge')
   const config = readConfig(process.env)
   const stopTelemetry = startTelemetry(process.env, config)
   const core = await openCore(config)

@@ -1,13 +1,15 @@
-import type { Http2Bindings, HttpBindings } from '@hono/node-server'
+import type { RequestListener } from 'node:http'
+import { getRequestListener } from '@hono/node-server'
 import { Hono } from 'hono'
 import { sql } from 'kysely'
 import type { Core } from '../core/core.ts'
+import { discardRest } from '../platform/body.ts'
 import { Refusal } from '../platform/refusals.ts'
 import { tenantApi } from './api/app.ts'
 import { operatorApi } from './api/operator.ts'
 import { problemResponse } from './api/problem.ts'
 import { consoleApp } from './console/app.tsx'
-import { mcpApp } from './mcp/app.ts'
+import { mcpEndpoints } from './mcp/endpoints.ts'
 import { oauthApp } from './oauth/app.ts'
 import { Servers } from './oauth/servers.ts'
 import { wellKnown } from './well-known.ts'
@@ -19,10 +21,8 @@ interface HttpOptions {
   traceUrl: string | undefined
 }
 
-type Handler = (request: Request, bindings: HttpBindings | Http2Bindings) => Response | Promise<Response>
-
 /** Everything that the gateway serves. */
-export function httpHandler(core: Core, options: HttpOptions): Handler {
+export function httpListener(core: Core, options: HttpOptions): RequestListener {
   const servers = new Servers(core)
   const app = new Hono({ strict: false })
     .route('/', tenantApi(core))
@@ -41,17 +41,24 @@ export function httpHandler(core: Core, options: HttpOptions): Handler {
     )
     .onError((error) => problemResponse(error, core.log))
 
-  // Apart, because Hono's fastest router cannot take all of the other paths.
-  const front = mcpApp(core, options).notFound(({ req, env }) => app.fetch(req.raw, env))
-
+  const mcp = mcpEndpoints(core, options)
+  const others = getRequestListener(app.fetch)
+  const foreign = getRequestListener(() =>
+    problemResponse(new Refusal('forbidden_origin', 'The Host header does not name this gateway.'), core.log),
+  )
   const isOurs = hostCheck([new URL(core.publicUrl).hostname, 'localhost', ...options.allowedHosts])
-  return (request, bindings) =>
-    isOurs(bindings.incoming.headers.host)
-      ? front.fetch(request, bindings)
-      : problemResponse(
-          new Refusal('forbidden_origin', 'The Host header does not name this gateway.'),
-          core.log,
-        )
+  return (request, response) => {
+    const served = isOurs(request.headers.host)
+      ? (mcp(request, response) ?? others(request, response))
+      : foreign(request, response)
+    served.then(
+      () => request.complete || discardRest(request),
+      (error: unknown) => {
+        core.log.error({ err: error }, 'a request could not be answered')
+        response.destroy()
+      },
+    )
+  }
 }
 
 /** DNS rebinding needs a name of the attacker's, so an address passes: probes and port forwards use one. */

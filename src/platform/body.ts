@@ -7,6 +7,8 @@ import type { Readable } from 'node:stream'
 const largeBytes = 64 * 1024
 /** A peer may announce any length, and send nothing. */
 const trustedBytes = 2 * 1024 * 1024
+/** Some clients read no answer until they have sent their whole body. */
+const discardWithinMs = 10_000
 
 /** How many writes of each large body are under way. */
 const writes = new WeakMap<ArrayBufferLike, number>()
@@ -58,6 +60,9 @@ export function discard(chunk: Buffer): void {
 
 /** The rest of a body that has been answered. A chunk at a time, so that other callers are served in between. */
 export function discardRest(body: Readable): void {
+  if (body.destroyed) return
+  const cut = setTimeout(() => body.destroy(), discardWithinMs).unref()
+  body.once('close', () => clearTimeout(cut))
   body.removeAllListeners('data').on('data', (chunk: Buffer) => {
     discard(chunk)
     body.pause()

@@ -300,6 +300,20 @@ describe('refusals', () => {
   })
 })
 
+test.each([
+  [401, (id: string) => `/t/${id}/mcp/`],
+  [401, (id: string) => `/t/${id}/mcp?from=/elsewhere`],
+  [401, (id: string) => `/t/%${id.charCodeAt(0).toString(16)}${id.slice(1)}/routes/any/mcp`],
+  [401, (id: string) => `${running.gateway.url}/t/${id}/mcp`],
+  [404, () => '/t/%E0%A4%A/mcp'],
+  [404, (id: string) => `/t/${id}/mcps`],
+  [404, (id: string) => `/before/t/${id}/mcp`],
+])('an endpoint is found however its address is spelt, and only then: %i for %s', async (status, path) => {
+  const sent = request(running.gateway.url, { method: 'POST', path: path(tenant.id) }).end()
+  const [response] = await once(sent, 'response')
+  expect(response.resume().statusCode).toBe(status)
+})
+
 test('a page of an allowed origin gets CORS headers', async () => {
   const origin = 'https://app.example.com'
   const preflight = await fetch(tenant.mcpUrl, {

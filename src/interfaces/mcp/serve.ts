@@ -1,5 +1,4 @@
-import type { IncomingMessage } from 'node:http'
-import type { HttpBindings } from '@hono/node-server'
+import type { IncomingMessage, ServerResponse } from 'node:http'
 import { resolveRoute } from '../../core/catalog/resolve.ts'
 import { readingOf, watchUpload } from '../../core/fairness/upload.ts'
 import { Refusal, toRefusal } from '../../platform/refusals.ts'
@@ -19,7 +18,8 @@ const allowedMethods = 'POST, GET, DELETE, OPTIONS'
 /** One HTTP request to an MCP endpoint. A refusal that reaches this level is answered under its own status. */
 export async function serve(
   front: Front,
-  { incoming, outgoing }: HttpBindings,
+  incoming: IncomingMessage,
+  outgoing: ServerResponse,
   tenantId: string,
   route: string | undefined,
 ): Promise<void> {

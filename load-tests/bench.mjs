@@ -24,7 +24,7 @@ const options = program
   .option('--warmup <seconds>', 'load before each measurement', upTo(3_600), 8)
   .option(
     '--rounds <count>',
-    "measure the proxies in turn this often, and report each one's median round",
+    "measure the workloads and proxies in turn this often, and report each one's median round",
     upTo(99),
     1,
   )
@@ -39,24 +39,30 @@ const machine = `${cpus()[0].model}, Node ${process.versions.node}, ${options.co
 const results = {}
 if (!options.json) console.log(`${machine}. Every reply is checked.\n`)
 
-for (const workload of workloads.filter(({ name }) => options.workload.includes(name))) {
-  const runners = (workload.baseline ? [countersign] : proxies).filter(({ name }) =>
-    options.proxy.includes(name),
-  )
-  if (runners.length === 0) {
-    console.error(`Skipped "${workload.name}", which runs on Countersign alone.`)
-    continue
-  }
-  const rounds = new Map(runners.map((proxy) => [proxy, []]))
-  for (let round = 0; round < options.rounds; round++)
+const plan = workloads
+  .filter(({ name }) => options.workload.includes(name))
+  .map((workload) => {
+    const runners = (workload.baseline ? [countersign] : proxies).filter(({ name }) =>
+      options.proxy.includes(name),
+    )
+    if (runners.length === 0) console.error(`Skipped "${workload.name}", which runs on Countersign alone.`)
+    return { workload, rounds: new Map(runners.map((proxy) => [proxy, []])) }
+  })
+  .filter(({ rounds }) => rounds.size > 0)
+
+// All that is compared takes turns, so that a slow spell of the machine falls on each alike.
+for (let round = 1; round <= options.rounds; round++) {
+  for (const { workload, rounds } of plan) {
     for (const [proxy, measured] of rounds) measured.push(await run(proxy, workload))
-  results[workload.name] = Array.from(rounds, ([{ name, title, isLimit }, measured]) => ({
-    proxy: name,
-    title,
-    isLimit,
-    ...measured.toSorted((a, b) => a.calls_per_second - b.calls_per_second)[(measured.length - 1) >> 1],
-  }))
-  if (!options.json) console.log(report(workload, results))
+    if (round < options.rounds) continue
+    results[workload.name] = Array.from(rounds, ([{ name, title, isLimit }, measured]) => ({
+      proxy: name,
+      title,
+      isLimit,
+      ...measured.toSorted((a, b) => a.calls_per_second - b.calls_per_second)[(measured.length - 1) >> 1],
+    }))
+    if (!options.json) console.log(report(workload, results))
+  }
 }
 if (options.json) console.log(JSON.stringify({ machine, results }))
 

@@ -19,7 +19,11 @@ export function preparing(pool: pg.Pool): PostgresPool {
       const client = await pool.connect()
       const query = (text: string, values: unknown[]): Promise<pg.QueryResult> =>
         client.query({ text, values, ...(text.endsWith(mark) && { name: hash('sha256', text, 'base64') }) })
-      return { query: query as PostgresPoolClient['query'], release: (destroy) => client.release(destroy) }
+      // Its other form takes a cursor, which nothing here uses.
+      return {
+        query,
+        release: (destroy?: boolean) => client.release(destroy),
+      } as unknown as PostgresPoolClient
     },
   }
 }

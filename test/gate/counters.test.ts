@@ -75,6 +75,7 @@ describe.each([
   test('follow a lowered limit at once', async () => {
     const { offer } = tenantOn(counters())
     expect(await offer(2, { name: 'only', limit: 60_000 })).toBe(2)
+    expect(await offer(9, { name: 'only', limit: 3 })).toBe(3)
     expect(await offer(2, { name: 'only', limit: 0 })).toBe(0)
   })
 })

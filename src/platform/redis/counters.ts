@@ -17,13 +17,14 @@ export function localCounters(): Counters {
   return {
     take(tenant, quotas) {
       const at = performance.now()
-      const usedOf = ({ name, limit }: Quota): number => {
-        const bucket = buckets.get(`${tenant} ${name}`)
-        return bucket ? Math.max(0, Math.min(bucket.used, limit) - ((at - bucket.at) * limit) / minuteMs) : 0
+      const usedOf = (quota: Quota): number => {
+        const bucket = buckets.get(`${tenant} ${bucketOf(quota)}`)
+        return bucket ? Math.max(0, bucket.used - ((at - bucket.at) * quota.limit) / minuteMs) : 0
       }
       const spent = quotas.find((quota) => usedOf(quota) + 1 > quota.limit)
       if (!spent)
-        for (const quota of quotas) buckets.set(`${tenant} ${quota.name}`, { used: usedOf(quota) + 1, at })
+        for (const quota of quotas)
+          buckets.set(`${tenant} ${bucketOf(quota)}`, { used: usedOf(quota) + 1, at })
       return Promise.resolve(spent)
     },
   }
@@ -36,7 +37,7 @@ local ask, used, answer = cjson.decode(ARGV[1]), {}, { groups = {}, advances = {
 for k, key in ipairs(KEYS) do
   local limit = ask.limits[k]
   local regained = (${minuteMs} - redis.call('PTTL', key)) * limit / ${minuteMs}
-  used[k] = math.max(0, math.min(tonumber(redis.call('GET', key)) or 0, limit) - regained)
+  used[k] = math.max(0, (tonumber(redis.call('GET', key)) or 0) - regained)
 end
 for g, group in ipairs(ask.groups) do
   local granted, spent = group.calls, 0
@@ -69,8 +70,8 @@ export function sharedCounters(link: Link): Counters {
   const script = link.script<Taken>('takeQuotas', takeScript)
   const credits = remembered<Credit>()
   const lastUsed = new WeakMap<Quota[], Credit[]>()
-  const creditOf = (tenant: string, { name, limit }: Quota): Credit => {
-    const key = `${tenant} ${limit} ${name}`
+  const creditOf = (tenant: string, quota: Quota): Credit => {
+    const key = `${tenant} ${bucketOf(quota)}`
     let credit = credits.get(key)
     if (!credit) credits.set(key, (credit = { calls: 0 }))
     return credit
@@ -81,7 +82,7 @@ export function sharedCounters(link: Link): Counters {
     const distinct = [...new Map(groups.flatMap(([quotas]) => quotas.map((one) => [one.name, one]))).values()]
     const positions = new Map(distinct.map(({ name }, index) => [name, index + 1]))
     const [granted, advances] = await script(
-      distinct.map(({ name }) => keyFor(tenant, `rate:${name}`)),
+      distinct.map((quota) => keyFor(tenant, `rate:${bucketOf(quota)}`)),
       [
         JSON.stringify({
           limits: distinct.map(({ limit }) => limit),
@@ -118,6 +119,11 @@ function spend(credits: Credit[] | undefined): boolean {
   if (!credits?.every(({ calls }) => calls > 0)) return false
   for (const credit of credits) credit.calls--
   return true
+}
+
+/** A changed limit starts afresh, or calls counted in advance of a high one would use up a low one. */
+function bucketOf({ name, limit }: Quota): string {
+  return `${limit} ${name}`
 }
 
 function advanceOf({ limit }: Quota): number {

@@ -72,6 +72,12 @@ describe.each([
     expect(await offer(100, shared)).toBe(3)
   })
 
+  test('hold each call to its own limit while that is being changed', async () => {
+    const { offer } = tenantOn(counters())
+    const offers = [60_000, 2].map((limit) => offer(9, { name: 'only', limit }))
+    expect(await Promise.all(offers)).toEqual([9, 2])
+  })
+
   test('follow a lowered limit at once', async () => {
     const { offer } = tenantOn(counters())
     expect(await offer(2, { name: 'only', limit: 60_000 })).toBe(2)

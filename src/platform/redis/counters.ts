@@ -79,8 +79,10 @@ export function sharedCounters(link: Link): Counters {
 
   const take = batchedByTenant<Quota[], Quota | undefined>(async (tenant, asks) => {
     const groups = [...Map.groupBy(asks.keys(), (position) => asks[position] as Quota[])]
-    const distinct = [...new Map(groups.flatMap(([quotas]) => quotas.map((one) => [one.name, one]))).values()]
-    const positions = new Map(distinct.map(({ name }, index) => [name, index + 1]))
+    const distinct = [
+      ...new Map(groups.flatMap(([quotas]) => quotas.map((one) => [bucketOf(one), one]))).values(),
+    ]
+    const positions = new Map(distinct.map((quota, index) => [bucketOf(quota), index + 1]))
     const [granted, advances] = await script(
       distinct.map((quota) => keyFor(tenant, `rate:${bucketOf(quota)}`)),
       [
@@ -89,7 +91,7 @@ export function sharedCounters(link: Link): Counters {
           advances: distinct.map((quota) => advanceOf(quota) - creditOf(tenant, quota).calls),
           groups: groups.map(([quotas, { length }]) => ({
             calls: length,
-            keys: quotas.map(({ name }) => positions.get(name)),
+            keys: quotas.map((quota) => positions.get(bucketOf(quota))),
           })),
         }),
       ],
